@@ -1,0 +1,1 @@
+"""Bayesian networks, from candidate parents to the consensus."""

@@ -1,0 +1,1 @@
+"""Getting workers, and scattering work over them with checkpoints."""

@@ -1,0 +1,1 @@
+"""Perturbation signatures, hotspots and their regulators, and key drivers."""

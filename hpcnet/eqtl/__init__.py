@@ -1,0 +1,1 @@
+"""Genotype probabilities, scans, peaks, permutations, kinship and hidden factors."""

@@ -1,0 +1,1 @@
+"""The phenotype-centric network, from the screen to validated predictions."""

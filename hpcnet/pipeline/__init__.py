@@ -1,0 +1,1 @@
+"""The public functions, their run folders and their results."""

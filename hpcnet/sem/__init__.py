@@ -1,0 +1,1 @@
+"""Structural equations, by LRBI and by the full likelihood."""

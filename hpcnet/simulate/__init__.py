@@ -1,0 +1,1 @@
+"""Crosses, networks, scenarios, and scoring against a truth."""

@@ -1,0 +1,1 @@
+"""The Zarr store, one reader a format, joining by ID, and transforms."""
