@@ -14,6 +14,19 @@ def kernel(function: Function) -> Function:
 
 
 def vector_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning."""
+    """A kernel whose sums may be reordered, which lets them vectorise. NaN and infinity are respected."""
     compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return cast(Function, compile_(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A vector kernel that allocates nothing. It skips counting references, and its callers inline it."""
+    compile_ = numba.njit(
+        cache=True,
+        nogil=True,
+        error_model="numpy",
+        fastmath={"reassoc", "contract"},
+        forceinline=True,
+        _nrt=False,
+    )
     return cast(Function, compile_(function))

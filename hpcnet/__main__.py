@@ -1,0 +1,6 @@
+"""`python -m hpcnet`."""
+
+from hpcnet.cli.main import main
+
+if __name__ == "__main__":
+    main(prog_name="hpcnet")

@@ -1,0 +1,86 @@
+"""Result tables and documents, in a form that is the same in memory and read back from a file."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from hpcnet.files import replacing
+
+TEXT = "text"
+
+
+def plain_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Every column as numbers, flags or text, with "" for missing text; the index is dropped."""
+    table = table.reset_index(drop=True).rename(columns=str).rename_axis(columns=None).infer_objects()
+    for name in table.columns:
+        if pd.api.types.is_numeric_dtype(table[name]):
+            continue
+        if pd.api.types.infer_dtype(table[name]) == "boolean":
+            table[name] = table[name].astype("boolean")
+        else:
+            table[name] = table[name].astype("string").fillna("").astype(str)
+    return table
+
+
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    return {
+        name: str(kind) if pd.api.types.is_numeric_dtype(kind) else TEXT
+        for name, kind in table.dtypes.items()
+    }
+
+
+def write_tsv(path: Path, table: pd.DataFrame) -> None:
+    """Write a table whole or not at all. Flags are `true` and `false`, and a missing value is empty."""
+    columns = pa.Table.from_pandas(plain_table(table), preserve_index=False)
+    with replacing(path) as partial:
+        try:
+            _write_arrow(partial, columns, "none")
+        except pa.ArrowInvalid:  # some text holds a tab, a quote or a line break
+            _write_arrow(partial, columns, "needed")
+
+
+def _write_arrow(path: Path, columns: pa.Table, quoting: str) -> None:
+    options = pyarrow.csv.WriteOptions(delimiter="\t", quoting_style=quoting, quoting_header=quoting)
+    with path.open("wb") as file:
+        pyarrow.csv.write_csv(columns, file, options)
+
+
+def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    """Read what `write_tsv` wrote. IDs such as 007 and NA stay text."""
+    return pd.read_csv(
+        path,
+        sep="\t",
+        dtype={name: str if kind == TEXT else kind for name, kind in types.items()},
+        keep_default_na=False,
+        na_values={name: [""] for name, kind in types.items() if kind != TEXT},
+        float_precision="round_trip",
+        skip_blank_lines=False,
+    )
+
+
+def plain_json(value: Any) -> Any:
+    """`value` as JSON would give it back. NaN and infinity become None, and a table its fingerprint."""
+    if isinstance(value, pd.DataFrame):
+        return {"rows": len(value), "fingerprint": digest(pd.util.hash_pandas_object(value, index=False))}
+    if isinstance(value, np.generic | np.ndarray | pd.Series | pd.Index):
+        return plain_json(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_json(item) for item in value]
+    if isinstance(value, PathLike):
+        return fspath(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(plain_json(value), sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,239 @@
+"""One run of a computing command, from taking its folder to publishing its results."""
+
+import logging
+import os
+import shutil
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+
+from hpcnet.cluster.connect import connect
+from hpcnet.cluster.cores import one_blas_thread
+from hpcnet.cluster.engine import Engine
+from hpcnet.cluster.job_array import StepDone, current_step
+from hpcnet.cluster.progress import recording_notices
+from hpcnet.errors import InputError
+from hpcnet.files import write_json
+from hpcnet.pipeline.folder import ERROR_LOG, RECORD, Record, RunFolder
+from hpcnet.pipeline.options import Options, checked
+from hpcnet.pipeline.outputs import column_types, digest, plain_json, plain_table, write_tsv
+from hpcnet.pipeline.record import new_record, now, refuse_differences
+from hpcnet.pipeline.result import Result
+from hpcnet.study.store import Study, open_study
+
+if TYPE_CHECKING:
+    from hpcnet.study.dataset import Dataset
+
+log = logging.getLogger("hpcnet")
+
+Kind = TypeVar("Kind", bound=Result)
+
+REPORT = "report.html"
+
+
+class Run:
+    """What `start_run` yields. Results reach the folder together, in `finish`."""
+
+    def __init__(self, study: Study, options: Options, record: Record, free: dict[str, Any]) -> None:
+        self.study = study
+        self.options = options
+        self.record = record
+        self.seed: int = record["seed"]
+        out = options.get("out")
+        self.folder = None if out is None else RunFolder(Path(out).absolute())
+        self.engine = Engine(
+            folder=self.folder and self.folder.work / record["checkpoints"],
+            variant=digest(free),
+            step=current_step(),
+            on_change=self._save,
+        )
+        self._previous: Record | None = None
+        self._outputs: dict[str, Any] = {}
+        self._files: list[str] = []
+        self._started = time.perf_counter()
+
+    def dataset(self) -> "Dataset":
+        """The selected genes and samples, transformed and in memory."""
+        from hpcnet.study.dataset import prepare
+
+        started = time.perf_counter()
+        data = prepare(
+            self.study,
+            only_genes=self.options.get("only_genes"),
+            only_samples=self.options.get("only_samples"),
+            top_genes=self.options.get("top_genes"),
+            transform=self.options.get("transform", "auto"),
+        )
+        self.record["seconds"]["load"] = round(time.perf_counter() - started, 3)
+        self.note(transform=data.transform, samples=len(data.samples), genes=len(data.genes))
+        self.write("dropped", data.dropped)
+        return data
+
+    def note(self, **facts: Any) -> None:
+        """Add to run.json."""
+        self.record.update(plain_json(facts))
+
+    def write(self, name: str, content: pd.DataFrame | dict[str, Any]) -> None:
+        """Add a result: a table as `name`.tsv, or a dictionary as `name`.json."""
+        if isinstance(content, pd.DataFrame):
+            self._outputs[name], file = plain_table(content), f"{name}.tsv"
+            self.record["tables"][name] = column_types(self._outputs[name])
+        else:
+            self._outputs[name], file = plain_json(content), f"{name}.json"
+        self._claim(file)
+
+    def finish(self, kind: type[Kind]) -> Kind:
+        """Write the results, the report and run.json."""
+        if self.engine.step.name == "part":  # of a command that has no ensemble to share out
+            raise StepDone
+        if self.folder:
+            self._claim(REPORT)
+            self._publish(self.folder)
+        self.record.update(state="done", finished=now(), files=self._files)
+        self._save()
+        result = kind(self.record, self.folder and self.folder.path, self._outputs)
+        if self.folder and find_spec("hpcnet.pipeline.report"):
+            started = time.perf_counter()
+            import_module("hpcnet.pipeline.report").write_report(result)
+            self.record["seconds"]["report"] = round(time.perf_counter() - started, 3)
+            self._save()
+        return result
+
+    def _claim(self, file: str) -> None:
+        ours = file in self.record["files"] or self.options.get("force")
+        if self.folder and not ours and (self.folder.path / file).exists():
+            raise InputError(
+                f"{self.folder.path / file} is not from an hpcnet run, and would be overwritten. "
+                "Move it away, or choose another --out."
+            )
+        if file not in self._files:
+            self._files.append(file)
+
+    def _publish(self, folder: RunFolder) -> None:
+        started = time.perf_counter()
+        folder.staging.mkdir(parents=True, exist_ok=True)
+        staged = [file for file in self._files if file != REPORT]
+        for file in staged:
+            write = write_tsv if file.endswith(".tsv") else write_json
+            write(folder.staging / file, self._outputs[Path(file).stem])
+        # Recorded first, so that after a kill the files are known to be this run's.
+        self.record["files"] = sorted({*self.record["files"], *self._files})
+        self._save()
+        folder.publish(staged, self.record["files"], folder.work / self.record["checkpoints"])
+        self._previous = None
+        self.record["seconds"]["write"] = round(time.perf_counter() - started, 3)
+
+    def _save(self) -> None:
+        for name, stage in self.engine.stages.items():
+            whole = stage.reused >= max(stage.total, 1)
+            self.record["stages"][name] = "running" if not stage.finished else "reused" if whole else "done"
+            self.record["seconds"][name] = round(stage.seconds, 3)
+        if ensemble := self.engine.ensemble:
+            self.record.update(seeds_total=ensemble.total, seeds_reused=ensemble.reused)
+        self.record["total_seconds"] = round(time.perf_counter() - self._started, 3)
+        if self.folder and self.engine.step.name != "part":
+            self.folder.write(self.record)
+
+    @contextmanager
+    def _holding(self, folder: RunFolder) -> Iterator[None]:
+        """Take the folder over from the run that was there, and record how this one ends."""
+        if self.engine.step.name == "part":
+            with folder.locked(shared=True):
+                yield
+            return
+        existed = folder.path.exists()
+        with folder.locked():
+            self._take_over(folder)
+            try:
+                self._save()
+                yield
+            except StepDone:
+                self.record["state"] = "prepared"
+                self._save()
+                raise
+            except InputError:
+                self._withdraw(folder, existed)
+                raise
+            except Exception as error:
+                with suppress(OSError):  # the disk may be full
+                    self.record.update(state="failed", error=f"{type(error).__name__}: {error}")
+                    self._save()
+                    (folder.path / ERROR_LOG).write_text(traceback.format_exc())
+                raise
+
+    def _take_over(self, folder: RunFolder) -> None:
+        previous = self._previous = folder.read()
+        # A requeued job repeats its command line, and the reduce job of an array repeats that of the first.
+        requeued = os.environ.get("SLURM_RESTART_COUNT", "0") != "0"
+        continuing = self.engine.step.name == "reduce" or (
+            requeued and previous and previous["slurm_job_id"] == self.record["slurm_job_id"]
+        )
+        if self.options.get("force") and not continuing:
+            shutil.rmtree(folder.work / self.record["checkpoints"], ignore_errors=True)
+        elif previous:
+            refuse_differences(folder.path, previous, self.record)
+            log.info("Resuming the run in %s.", folder.path)
+        self.record["files"] = list(previous["files"]) if previous else []
+        folder.clear_leftovers()
+
+    def _withdraw(self, folder: RunFolder, existed: bool) -> None:
+        """After bad input the folder is as it was, so that the corrected command is not refused."""
+        if self._previous:
+            folder.write(self._previous)
+        elif not self.record["files"]:
+            (folder.path / RECORD).unlink(missing_ok=True)
+            if not existed:
+                folder.remove_if_unused()
+
+
+@contextmanager
+def start_run(
+    command: str,
+    study: Study | str | os.PathLike[str],
+    options: Options,
+    model: dict[str, Any] | None = None,
+    free: dict[str, Any] | None = None,
+) -> Iterator[Run]:
+    """Start or resume a run. The `model` settings must match on resume; the `free` ones may change.
+
+    Give a user's table as the DataFrame that was read from it: its content is compared, not its path.
+    """
+    options = checked(options)
+    if options.get("mpi"):
+        from hpcnet.cluster.mpi import join_ranks
+
+        join_ranks()  # only the first rank goes on
+    study = open_study(study)
+    run = Run(study, options, new_record(command, study, options, model or {}, free or {}), free or {})
+    with ExitStack() as stack:
+        if run.folder:
+            stack.enter_context(run._holding(run.folder))
+        stack.enter_context(recording_notices(run.record["notices"]))
+        stack.enter_context(one_blas_thread())
+        scheduler = options.get("scheduler")
+        run.engine.workers = stack.enter_context(
+            connect(
+                partial(_check_study, run.record["study"], study.fingerprint),
+                options.get("workers"),
+                os.fspath(scheduler) if scheduler else None,
+                options.get("mpi", False),
+                options.get("client"),
+            )
+        )
+        run.note(workers=run.engine.workers.cores)
+        yield run
+
+
+def _check_study(path: str, fingerprint: str) -> str | None:
+    with suppress(InputError, OSError):
+        if open_study(path).fingerprint == fingerprint:
+            return None
+    return f"does not see the study {path}. Put it on a file system that every worker sees, under this path"
