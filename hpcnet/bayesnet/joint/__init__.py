@@ -1,0 +1,1 @@
+"""The joint model of continuous expression and markers, sampled from its posterior."""
