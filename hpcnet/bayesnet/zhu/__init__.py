@@ -1,0 +1,1 @@
+"""The discrete Bayesian network with genetic priors of Zhu et al. (2007)."""
