@@ -11,6 +11,7 @@ import click
 
 from hpcnet import __version__
 from hpcnet.cli.console import showing_messages
+from hpcnet.cluster.cores import ONE_THREAD
 from hpcnet.cluster.errors import ClusterError
 from hpcnet.errors import InputError
 
@@ -51,7 +52,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Tasks use one BLAS thread each, so a process of our own need not start a pool at all.
         if "numpy" not in sys.modules:
-            os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
+            os.environ.update(ONE_THREAD)
         try:
             with showing_messages():
                 return super().invoke(ctx)

@@ -94,7 +94,7 @@ class Inbox:
 
     def close(self) -> None:
         self.closed.set()
-        self._collector.join()
+        self._collector.join(timeout=10)  # it may be waiting on a dead scheduler
         if self._spill:
             self._spill.cleanup()
 

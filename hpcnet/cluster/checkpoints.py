@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("hpcnet")
 
+ENSEMBLE = "ensemble"  # the subfolder for the batches of seeds
 _BATCH = re.compile(r"(\d+)-(\d+)\.ckpt")
 
 

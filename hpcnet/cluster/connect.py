@@ -1,26 +1,23 @@
 """Choosing the workers of a run."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from hpcnet.cluster.cores import usable_cores
-from hpcnet.cluster.workers import Threads, Workers
+from hpcnet.cluster.workers import Check, Threads, Workers
 
 
 @contextmanager
 def connect(
-    check: Callable[[], str | None],
+    check: Check,
     workers: int | None = None,
     scheduler: str | None = None,
     mpi: bool = False,
     client: Any = None,
 ) -> Iterator[Workers]:
-    """The workers that were asked for; else those of the current Dask client; else this machine's cores.
-
-    `check` runs on each remote worker before any work, and says what is wrong there, if anything.
-    """
+    """The workers that were asked for; else those of the current Dask client; else this machine's cores."""
     if mpi:
         from hpcnet.cluster.mpi import join_ranks
 

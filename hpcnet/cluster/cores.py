@@ -5,8 +5,12 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
-from threadpoolctl import ThreadpoolController
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 def usable_cores() -> int:
@@ -18,10 +22,12 @@ def usable_cores() -> int:
 
 
 @functools.cache
-def _thread_pools() -> ThreadpoolController:
-    # SciPy brings a BLAS of its own, and only a loaded library can be limited.
-    import scipy.linalg  # noqa: F401
+def _thread_pools() -> "ThreadpoolController":
+    from threadpoolctl import ThreadpoolController
 
+    # SciPy brings a BLAS of its own, and only a loaded library can be limited.
+    if any(os.environ.get(name) != "1" for name in ONE_THREAD):
+        import scipy.linalg  # noqa: F401
     return ThreadpoolController()
 
 

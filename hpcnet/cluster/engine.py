@@ -25,8 +25,6 @@ log = logging.getLogger("hpcnet")
 
 Value = TypeVar("Value", bound="Arrays | DataFrame")
 
-ENSEMBLE = "ensemble"  # the subfolder of its checkpoints
-
 
 @dataclass
 class Engine:
@@ -65,6 +63,10 @@ class Engine:
                 checkpoints.save(path, computed)
             return computed
 
+    def share(self, value: Any) -> Any:
+        """`value` as an argument for `map_blocks`. It is sent once a worker, however often it is used."""
+        return self.workers.share(value)
+
     def compute(self, stage: str, *collections: Any) -> tuple[Any, ...]:
         """Compute Dask collections on the workers. Nothing is checkpointed: call this within `stage`."""
         with self._timed(Progress(stage)) as progress:
@@ -81,7 +83,7 @@ class Engine:
         folder = self._place(stage, f".{items}")
         wanted = range(items)
         if ensemble:
-            folder = self.folder and self.folder / ENSEMBLE / checkpoints.file_name(stage)
+            folder = self.folder and self.folder / checkpoints.ENSEMBLE / checkpoints.file_name(stage)
             wanted = self.step.share(items)
         saved = checkpoints.saved_batches(folder, wanted) if folder else []
         missing = gaps(saved, wanted)

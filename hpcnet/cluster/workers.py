@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import uuid
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -11,6 +12,7 @@ from hpcnet.arrays import Arrays
 from hpcnet.cluster.progress import Progress
 
 Task = Callable[[Any, int, int], Arrays]
+Check = Callable[[], str | None]  # runs on a remote worker, and says what is wrong there
 Results = Generator[tuple[range, Arrays], None, None]
 
 POLL_SECONDS = 0.1  # how soon a wait notices that nobody wants its result any more
@@ -22,6 +24,9 @@ class Workers(Protocol):
 
     def run(self, task: Task, shared: Any, batches: list[range], stop: threading.Event) -> Results:
         """Yield each batch with its result as soon as it is done, until all are or `stop` is set."""
+
+    def share(self, value: Any) -> Any:
+        """Something that stands for `value` in a Dask graph."""
 
     def compute(self, collections: tuple[Any, ...], progress: Progress) -> tuple[Any, ...]:
         """Compute Dask collections."""
@@ -53,6 +58,11 @@ class Threads:
                 yield running.pop(future), future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+    def share(self, value: Any) -> Any:
+        import dask
+
+        return dask.delayed(value, name=f"shared-{uuid.uuid4().hex}", traverse=False)
 
     def compute(self, collections: tuple[Any, ...], progress: Progress) -> tuple[Any, ...]:
         import dask

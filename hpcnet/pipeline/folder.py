@@ -15,6 +15,7 @@ from hpcnet.files import PARTIAL, lock, write_json
 FORMAT = 1
 RECORD = "run.json"
 ERROR_LOG = "hpcnet-error.log"
+_BUSY = "Another run is using {}. Wait for it (see `hpcnet status`), or choose another --out."
 
 Record = dict[str, Any]
 
@@ -58,6 +59,21 @@ class RunFolder:
     def write(self, record: Record) -> None:
         write_json(self.path / RECORD, record)
 
+    def read_jobs(self) -> list[dict[str, str]]:
+        """The SLURM jobs last submitted for this folder: their IDs, and logs with * in place of the ID."""
+        try:
+            return json.loads((self.work / "jobs.json").read_bytes())["jobs"]
+        except (OSError, ValueError):
+            return []
+
+    def write_jobs(self, jobs: list[dict[str, str]]) -> None:
+        self.work.mkdir(parents=True, exist_ok=True)
+        write_json(self.work / "jobs.json", {"hpcnet_run_format": FORMAT, "jobs": jobs})
+
+    def refuse_if_busy(self) -> None:
+        if self.in_use():
+            raise InputError(_BUSY.format(self.path))
+
     @contextmanager
     def locked(self, *, shared: bool = False) -> Iterator[None]:
         """Hold the folder. The parts of a job array share it; the lock dies with its holder."""
@@ -72,10 +88,7 @@ class RunFolder:
             deadline = time.monotonic() + 1  # `hpcnet status` holds the lock for an instant
             while not lock(file, shared=shared):
                 if time.monotonic() > deadline:
-                    raise InputError(
-                        f"Another run is using {self.path}. Wait for it (see `hpcnet status`), "
-                        "or choose another --out."
-                    )
+                    raise InputError(_BUSY.format(self.path))
                 time.sleep(0.05)
             yield
 
@@ -86,7 +99,7 @@ class RunFolder:
         except PermissionError:  # somebody else's run
             with self._lock.open() as file:
                 return not lock(file, shared=True)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return False
 
     def clear_leftovers(self) -> None:

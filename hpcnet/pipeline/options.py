@@ -1,6 +1,6 @@
 """The options that every computing function takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from os import PathLike
 from typing import Any, Literal, TypedDict, cast
@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
 def checked(options: Options) -> Options:
     """The options that were given a value, once they are known to make sense."""
     given = {name: value for name, value in options.items() if value is not None}
+    given |= {name: list(value) for name, value in given.items() if isinstance(value, Iterator)}  # read twice
     for name in given.keys() - Options.__annotations__.keys():
         raise InputError(
             f"Unknown option {name!r}. The shared ones are {', '.join(Options.__annotations__)}."
