@@ -14,6 +14,7 @@ from hpcnet.simulate import wiring
 from hpcnet.simulate.intercross import Signal, simulate_intercross
 from hpcnet.simulate.kinetic import simulate_kinetic
 from hpcnet.simulate.simulation import Simulation
+from hpcnet.simulate.structural import simulate_structural
 
 FEWEST_SAMPLES, FEWEST_GENES = 10, 6
 
@@ -59,6 +60,7 @@ SCENARIOS: dict[str, Callable[..., Simulation]] = {
     "bxd-faint": partial(_bxd, Signal(0.33, 0.11, heritability=0.25), samples=200),
     "confounded": partial(_bxd, Signal(0.5, 0.15, factors=5, noise=0.45), samples=300),
     "kinetic": partial(simulate_kinetic, samples=300, genes=1000),
+    "structural": simulate_structural,
 }
 
 
