@@ -1,0 +1,201 @@
+"""The design of a study: telling it from the genotypes, and storing the genotypes as it requires."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hpcnet.arrays import Array
+from hpcnet.errors import InputError
+from hpcnet.study.coding import TWO_CLASS, Coding
+from hpcnet.study.matrix import Matrix
+from hpcnet.study.store import MISSING, NOT_0, NOT_2, as_dosages
+
+log = logging.getLogger("hpcnet")
+
+CROSSES = ("f2", *TWO_CLASS, "population")
+SURVEY_VALUES = 400_000
+SURVEY_RUN = 20  # neighbouring markers
+# Inbred lines keep some heterozygosity; an F2's rarest genotype is a quarter of the calls.
+MAX_STRAY_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Runs of neighbouring autosomal markers from all over the genome."""
+
+    dosages: Array
+    are_calls: bool
+    linked: Array  # whether each marker follows the one before it on a chromosome
+    cm: Array
+
+    @property
+    def shares(self) -> Array:
+        counts = np.array([np.count_nonzero(self.dosages == call) for call in range(3)])
+        return np.asarray(counts / max(1, counts.sum()))
+
+    @property
+    def classes(self) -> list[int]:
+        """The two commonest genotypes."""
+        return sorted(np.argsort(-self.shares, kind="stable")[:2].tolist())
+
+    @property
+    def linkage(self) -> float:
+        """The typical correlation of neighbours, whichever alleles they count."""
+        centred = centre(self.dosages)
+        norms = np.sqrt((centred**2).sum(axis=1))
+        pairs = self.linked[1:] & (norms[1:] * norms[:-1] > 0)
+        products = np.abs((centred[1:] * centred[:-1]).sum(axis=1))[pairs]
+        return float(np.median(products / (norms[1:] * norms[:-1])[pairs])) if pairs.any() else 0.0
+
+    @property
+    def is_linked(self) -> bool:
+        return self.linkage > max(0.25, 2 / np.sqrt(self.dosages.shape[1]))
+
+    def segregates(self, call: int) -> bool:
+        """Whether half of the samples have this genotype at most markers, as in a cross."""
+        called = np.maximum(1, np.count_nonzero(self.dosages >= 0, axis=1))
+        deviation = np.abs(np.count_nonzero(self.dosages == call, axis=1) / called - 0.5)
+        return bool(np.mean(deviation < np.maximum(0.1, 1.1 / np.sqrt(called))) > 0.8)
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether the homozygotes are about as common as each other at most markers."""
+        low, high = (np.count_nonzero(self.dosages == call, axis=1) for call in (0, 2))
+        return bool(
+            np.mean(np.abs(low - high) < np.maximum(0.25 * (low + high), 2.2 * np.sqrt(low + high))) > 0.8
+        )
+
+
+def centre(dosages: Array) -> Array:
+    """Rows minus their means, with 0 for missing values."""
+    means = np.nansum(dosages, axis=1) / np.maximum(1, np.count_nonzero(dosages >= 0, axis=1))
+    return np.asarray(np.nan_to_num(dosages - means[:, None].astype(np.float32)))
+
+
+def survey(genotypes: Matrix) -> Survey:
+    markers = genotypes.known
+    rows = np.flatnonzero((markers["chrom"] != "X").to_numpy())
+    rows = rows if len(rows) else np.arange(len(markers))
+    runs = max(5, SURVEY_VALUES // (SURVEY_RUN * len(genotypes.samples)))
+    if len(rows) > runs * SURVEY_RUN:
+        starts = np.linspace(0, len(rows) - SURVEY_RUN, runs).astype(int)
+        rows = rows[(starts[:, None] + np.arange(SURVEY_RUN)).ravel()]
+    chrom = markers["chrom"].iloc[rows].to_numpy()
+    linked = np.r_[False, (np.diff(rows) == 1) & (chrom[1:] == chrom[:-1])]
+    block = genotypes.read(rows)
+    return Survey(as_dosages(block), block.dtype == np.int8, linked, markers["cm"].to_numpy()[rows])
+
+
+def infer_design(seen: Survey, coding: Coding | None, is_cross: bool) -> tuple[str, str]:
+    """The design and the evidence for it. Without clear signs of a cross, regression on dosages is safe."""
+    if not seen.are_calls:
+        return "population", "the genotypes are dosages"
+    if not is_cross and not seen.is_linked:
+        return "population", "neighbouring markers are not closely linked"
+    if seen.shares.min() > MAX_STRAY_SHARE and (is_cross or (seen.segregates(1) and seen.is_balanced)):
+        return "f2", "linked markers with three genotypes in the ratio 1:2:1"
+    low, high = seen.classes
+    inbred = (low, high) == (0, 2) and seen.shares[1] <= MAX_STRAY_SHARE and seen.is_balanced
+    two_codes = seen.shares.min() < 0.01 and seen.segregates(high)
+    if not (is_cross or inbred or two_codes):
+        return "population", "allele frequencies are not those of a cross"
+    if (low, high) != (0, 2) and coding is not None and coding.alleles is not None:
+        return "backcross", "one homozygote and the heterozygote"
+    return _two_class_design(seen)
+
+
+def fit_design(genotypes: Matrix, seen: Survey, cross: str, coding: Coding | None) -> Matrix:
+    """Check the genotypes against the design. A two-class design is stored as 0 and 1."""
+    if cross == "f2" and seen.are_calls and seen.dosages.size >= 200 and seen.shares.min() == 0:
+        raise InputError(
+            f"{genotypes.name} has only two genotypes ({coding or 'at each marker'}), and an F2 has three. Give "
+            f"--cross as one of {', '.join(TWO_CLASS)}."
+        )
+    if cross not in TWO_CLASS:
+        return genotypes
+    if not seen.are_calls:
+        return (
+            genotypes.converted(lambda block, _: block / 2) if np.nanmax(seen.dosages) > 1.05 else genotypes
+        )
+    if genotypes.by_allele and cross == "backcross" and seen.shares[1] > MAX_STRAY_SHARE:
+        return _fold_backcross(genotypes)
+    low, high = seen.classes
+    stray = 3 - low - high
+    if seen.shares[stray] > MAX_STRAY_SHARE:
+        raise InputError(
+            f"{genotypes.name} has three genotypes ({coding or '0/1/2'}), the rarest in {seen.shares[stray]:.0%} "
+            f"of the calls, and a {cross} design has two. Give --cross f2 or population, or name the code that "
+            "means missing with --missing-genotype."
+        )
+    if seen.shares[stray] > 0:
+        code = repr(coding.code(stray)) if coding else "the heterozygote"
+        log.warning(
+            "%s: a %s design has two genotypes; the third (%s, %.2g%% of the calls) is taken as missing.",
+            genotypes.name, cross, code, 100 * seen.shares[stray],
+        )  # fmt: skip
+    return _fold(genotypes, low, high, cross, coding)
+
+
+def _two_class_design(seen: Survey) -> tuple[str, str]:
+    """Inbreeding expands the map twofold (selfing) or fourfold (sibling mating): see which fits the map."""
+    low, high = seen.classes
+    calls = np.where(seen.dosages == low, 0, np.where(seen.dosages == high, 1, np.nan))
+    distance = np.diff(seen.cm)
+    pairs = seen.linked[1:] & (distance > 0.5)
+    changes = np.abs(np.diff(calls, axis=0))[pairs]
+    if np.nansum(changes) < 20:
+        return "haploid", "linked markers with two genotypes; for inbred lines give --cross riself or risib"
+    r = 0.5 * (1 - np.exp(-distance[pairs] / 50))
+    expected = {"haploid": r, "riself": 2 * r / (1 + 2 * r), "risib": 4 * r / (1 + 6 * r)}
+    changed, same = (changes == 1).sum(axis=1), (changes == 0).sum(axis=1)
+    best = max(expected, key=lambda name: changed @ np.log(expected[name]) + same @ np.log1p(-expected[name]))
+    return best, "two genotypes, which recombine as often as this design does on the given map"
+
+
+def _fold(genotypes: Matrix, low: int, high: int, cross: str, coding: Coding | None) -> Matrix:
+    markers = genotypes.known
+    table = np.full((2, 6), MISSING, np.int8)  # autosomes and X; the last column serves MISSING itself
+    table[:, [low, high]] = 0, 1
+    if cross == "backcross" and high - low == 1:
+        table[1, 3 - low - high] = high if low == 0 else 0  # a male with the other parent's X
+    on_x = (markers["chrom"] == "X").to_numpy().astype(np.intp)
+    if coding is not None and coding.alleles is None:
+        genotypes = name_alleles(genotypes, coding.code(low), coding.code(high))
+    return genotypes.converted(lambda block, rows: table[on_x[rows, None], block])
+
+
+def name_alleles(genotypes: Matrix, other: str, counted: str) -> Matrix:
+    """Name the alleles of the markers that have no names for them."""
+    markers = genotypes.known.copy()
+    markers.loc[markers["counted_allele"] == "", ["other_allele", "counted_allele"]] = other, counted
+    return replace(genotypes, labels=markers)
+
+
+def _fold_backcross(genotypes: Matrix) -> Matrix:
+    """Heterozygotes carry the donor's allele, which is the rarer one."""
+    common = np.concatenate(
+        [
+            (genotypes.read(rows) == 2).sum(axis=1) > (genotypes.read(rows) == 0).sum(axis=1)
+            for rows in genotypes.blocks()
+        ]
+    )
+    folded = flip(genotypes, common, 2).converted(lambda block, _: np.minimum(block, 1))
+    return replace(folded, by_allele=False)
+
+
+def flip(genotypes: Matrix, flipped: Array, highest: int) -> Matrix:
+    """Count the other allele at some markers."""
+    markers = genotypes.known
+    counted, other = markers["counted_allele"], markers["other_allele"]
+    markers = markers.assign(
+        counted_allele=counted.mask(flipped, other), other_allele=other.mask(flipped, counted)
+    )
+    calls = np.array([highest, highest - 1, 0, NOT_2, NOT_0, MISSING], np.int8)
+
+    def convert(block: Array, rows: Array) -> Array:
+        return np.where(
+            flipped[rows, None], calls[block] if block.dtype == np.int8 else highest - block, block
+        )
+
+    return replace(genotypes.converted(convert), labels=markers)

@@ -1,0 +1,118 @@
+"""Matrices in delimited text: a header of IDs, and rows that start with an ID and perhaps a few labels."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hpcnet.errors import InputError
+from hpcnet.study.labels import leading_columns, row_labels
+from hpcnet.study.limits import check_limit
+from hpcnet.study.matrix import BLOCK_VALUES, CellSpool, Matrix, Reading
+from hpcnet.study.text import Line, TextTable, examples, is_number, split_cells
+
+_SIMPLE_CELL = re.compile(r'"[^"]*"|[^"]*')
+
+
+def read_plain(table: TextTable, reading: Reading, leading: int | None = None) -> Matrix:
+    """`leading` is the number of columns before the values, if the format fixes it."""
+    header = table.header
+    if not header[0] and len(header) > 2 and leading is None and leading_columns(header[1:], named=True):
+        leading = 1 + leading_columns(header[1:])  # row numbers, as R and pandas write them, before the IDs
+    matrix, front = read_cells(table, reading, leading or leading_columns(header))
+    if front.shape[1] == 1:
+        return matrix
+    ids, labels = row_labels(front, reading.genotypes)
+    return replace(matrix, ids=ids, labels=labels, read_columns=None)
+
+
+def read_cells(table: TextTable, reading: Reading, leading: int) -> tuple[Matrix, pd.DataFrame]:
+    """The values, with the first column as their IDs, and the leading columns as text."""
+    columns = table.header[leading:]
+    if not columns:
+        raise InputError(
+            f"{table.name}, line {table.header_line}: the header has no columns of values. Separate the cells "
+            "with tabs, commas, semicolons or spaces."
+        )
+    if len(set(columns)) < len(columns) / 2 or sum(map(_is_measurement, columns)) > 0.9 * len(columns):
+        raise InputError(
+            f"{table.name}, line {table.header_line}: {examples(columns)} are values or "
+            "repeated IDs. Start the file with a header of distinct sample IDs."
+        )
+    spool = CellSpool(reading)
+    numbers: list[int] = []
+    fronts: list[list[str]] = []
+    for block in _blocks(table.lines, max(1, BLOCK_VALUES // len(columns))):
+        front, cells = _split_block(table, block, leading)
+
+        def place(index: int, block: list[Line] = block, front: list[list[str]] = front) -> str:
+            row, column = divmod(index, len(columns))
+            return f"{table.name}, line {block[row][0]} ({front[row][0]}), column {columns[column]!r}"
+
+        spool.append(cells, len(columns), place)
+        numbers += [number for number, _ in block]
+        fronts += front
+        check_limit(table.name, "markers" if reading.genotypes else "genes", len(fronts))
+    if not fronts:
+        raise InputError(f"{table.name} has a header but no rows of values. Check that the file is whole.")
+    frame = pd.DataFrame(
+        fronts, index=pd.Index(numbers, name="line"), columns=table.header[:leading], dtype=str
+    )
+    frame.attrs["name"] = table.name
+    return spool.matrix(table.name, pd.Index(frame.iloc[:, 0]), pd.Index(columns), table.header[0]), frame
+
+
+def _blocks(lines: Iterator[Line], size: int) -> Iterator[list[Line]]:
+    while block := list(islice(lines, size)):
+        yield block
+
+
+def _split_block(table: TextTable, block: list[Line], leading: int) -> tuple[list[list[str]], pa.Array]:
+    """Each line's leading cells, and the other cells of all lines as one array.
+
+    Arrow's table reader pays for every column of every block. Splitting into one long column costs the same
+    for any shape, and leaves the values in the order in which they are stored.
+    """
+    separator, width = table.separator, len(table.header) - leading
+    fronts, bodies = [], []
+    for _, line in block:
+        front, body = _split_front(line, separator, leading)
+        fronts.append(front)
+        bodies.append(body)
+    rows = pc.split_pattern(pa.array(bodies, pa.string()), separator)
+    uneven = np.flatnonzero(np.diff(rows.offsets.to_numpy()) != width)
+    if len(uneven) == 0 and not any('"' in body for body in bodies):
+        return fronts, rows.flatten()
+    cells = [_full_row(table, line) for line in block]
+    return [row[:leading] for row in cells], pa.array([row[leading:] for row in cells]).flatten()
+
+
+def _split_front(line: str, separator: str, leading: int) -> tuple[list[str], str]:
+    """A body that still holds a quote sends the block to the careful splitter."""
+    if separator == " " and ("  " in line or "\t" in line or line[0] == " " or line[-1] == " "):
+        line = " ".join(line.split())
+    *front, body = line.split(separator, leading)
+    cells = [cell.strip() for cell in front]
+    if any('"' in cell for cell in cells):
+        if not all(_SIMPLE_CELL.fullmatch(cell) for cell in cells):
+            return cells, '"'
+        cells = [cell.strip('"').strip() for cell in cells]
+    return (cells, body) if len(cells) == leading else (cells, '"')
+
+
+def _full_row(table: TextTable, line: Line) -> list[str]:
+    """A short row is refused, since nothing says which of its values was left out."""
+    cells, width = split_cells(line[1], table.separator), len(table.header)
+    if len(cells) < width or any(cells[width:]):
+        raise table.ragged(line[0], cells)
+    return cells[:width]
+
+
+def _is_measurement(cell: str) -> bool:
+    """IDs may be numbers, even such as 12.1, but hardly negative ones or ones with many decimals."""
+    return re.search(r"[.,]\d\d|^-", cell) is not None and is_number(cell)

@@ -1,0 +1,130 @@
+"""VCF and BCF files, as calls (GT) or dosages (DS)."""
+
+import logging
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import cyvcf2
+import numpy as np
+import pandas as pd
+
+from hpcnet.arrays import Array
+from hpcnet.errors import InputError
+from hpcnet.study.formats.variants import with_variants
+from hpcnet.study.joining import check_ids
+from hpcnet.study.limits import check_limit
+from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading, Spool
+from hpcnet.study.store import MISSING, as_dosages
+from hpcnet.study.text import read_lines
+
+log = logging.getLogger("hpcnet")
+
+UNKNOWN = 3  # cyvcf2's type of a missing call
+BGZF_START = b"\x1f\x8b\x08\x04"
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+def read_vcf(file: Path, reading: Reading) -> Matrix:
+    """Counts ALT. A site with several ALT alleles becomes one marker for each."""
+    vcf = _open(file)
+    samples = pd.Index(vcf.samples)
+    check_limit(str(file), "samples", len(samples))
+    records = _records(file, vcf)
+    first = next(records, None)
+    if first is None or samples.empty:
+        raise InputError(
+            f"{file} has no {'variants' if first is None else 'samples'}. Give a VCF with genotypes."
+        )
+    field = reading.vcf_field if reading.vcf_field != "auto" else "DS" if "DS" in first.FORMAT else "GT"
+    if field not in first.FORMAT:
+        raise InputError(
+            f"{file}: the first variant has no {field} field, only {':'.join(first.FORMAT)}. hpcnet reads GT or DS (--vcf-field)."
+        )
+    log.info("%s: reading %s.", file, "dosages (DS)" if field == "DS" else "calls (GT)")
+    spool = Spool(reading.scratch)
+    block = np.empty(
+        (max(1, BLOCK_VALUES // len(samples)), len(samples)), np.float32 if field == "DS" else np.int8
+    )
+    variants: list[tuple[Any, ...]] = []
+    tables = []
+
+    def flush() -> None:
+        rows = block[: len(variants)].copy()
+        if field == "GT":
+            rows[rows == UNKNOWN] = MISSING
+        spool.append(rows)
+        tables.append(pd.DataFrame(variants, columns=["id", "chrom", "bp", "counted_allele", "other_allele"]))
+        check_limit(str(file), "markers", len(tables) * len(block) - len(block))
+        variants.clear()
+
+    for record in chain([first], records):
+        alternatives = record.ALT or [""]
+        rows = (
+            _dosages(file, record, len(alternatives))
+            if field == "DS"
+            else _calls(file, record, len(alternatives))
+        )
+        for alternative, row in zip(alternatives, rows, strict=True):
+            block[len(variants)] = row
+            variants.append((record.ID or ".", record.CHROM, record.POS, alternative, record.REF))
+            if len(variants) == len(block):
+                flush()
+    if variants:
+        flush()
+    table = pd.concat(tables, ignore_index=True).astype({"bp": float})
+    table.insert(2, "cm", np.nan)
+    return with_variants(Matrix(str(file), table.index, samples, spool.rows), table)
+
+
+def _open(file: Path) -> Any:
+    with file.open("rb") as stream:
+        if stream.read(4) == BGZF_START:
+            stream.seek(max(0, file.stat().st_size - len(BGZF_END)))
+            if stream.read() != BGZF_END:
+                raise InputError(f"{file} is cut short: it lacks bgzip's end mark. Copy or write it again.")
+    cyvcf2.cyvcf2.set_htslib_log_level(0)
+    try:
+        return cyvcf2.VCF(str(file.resolve()), gts012=True, strict_gt=True)
+    except Exception:  # cyvcf2 raises nothing more specific
+        header = next((line for _, line in read_lines(file) if not line.startswith("##")), "")
+        check_ids(pd.Index(header.split("\t")[9:], dtype=str), "sample", str(file))
+        raise InputError(f"{file}: the VCF header cannot be read. Check it with `bcftools view`.") from None
+
+
+def _records(file: Path, vcf: Any) -> Iterator[Any]:
+    record = None
+    try:
+        for record in vcf:
+            yield record
+    except Exception:  # cyvcf2 raises nothing more specific
+        place = "the first variant" if record is None else f"the variant after {record.CHROM}:{record.POS}"
+        raise InputError(
+            f"{file}: {place} is malformed or cut short. Check it with `bcftools view`."
+        ) from None
+
+
+def _calls(file: Path, record: Any, alternatives: int) -> list[Array]:
+    try:
+        if alternatives == 1:
+            return [record.gt_types]
+        alleles = record.genotype.array()[:, :-1]  # -1 is missing, and -2 pads a haploid call
+    except Exception:  # cyvcf2 raises nothing more specific
+        raise InputError(
+            f"{file}, {record.CHROM}:{record.POS}: no haploid or diploid calls (GT). Remove the variant."
+        ) from None
+    copies = 2 // np.maximum(1, (alleles != -2).sum(axis=1))
+    missing = (alleles == -1).any(axis=1)
+    return [
+        np.where(missing, UNKNOWN, (alleles == allele + 1).sum(axis=1) * copies)
+        for allele in range(alternatives)
+    ]
+
+
+def _dosages(file: Path, record: Any, alternatives: int) -> list[Array]:
+    """Files that merge typed and imputed variants give the typed ones no dosage."""
+    dosages = record.format("DS", float) if "DS" in record.FORMAT else None
+    if dosages is None or dosages.shape[1] != alternatives:
+        return [as_dosages(calls.astype(np.int8)) for calls in _calls(file, record, alternatives)]
+    return list(dosages.T)

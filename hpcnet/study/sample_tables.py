@@ -1,0 +1,119 @@
+"""Traits and covariates: tables of samples whose columns are numbers or categories."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hpcnet.arrays import Array
+from hpcnet.errors import InputError
+from hpcnet.study.cells import MISSING_WORDS, NotANumberError
+from hpcnet.study.joining import check_ids, match, no_shared_ids, overlap
+from hpcnet.study.sentinels import blank_sentinel
+from hpcnet.study.tables import SAMPLE_HEADERS, find_column, numeric_column, plain
+from hpcnet.study.text import examples, is_number
+
+log = logging.getLogger("hpcnet")
+
+SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
+
+
+def candidate_ids(table: pd.DataFrame) -> pd.Index:
+    """The IDs that may be this table's samples, before it is known which way it lies."""
+    column = find_column(table, (*SAMPLE_HEADERS, "id")) or 0
+    return pd.Index([*table.columns[1:], *table.iloc[:, column]], dtype=str)
+
+
+def by_sample(table: pd.DataFrame, samples: pd.Index, owner: str) -> pd.DataFrame:
+    """One sample a row, with the samples' IDs as the index; still text."""
+    name = table.attrs["name"]
+    named = find_column(table, (*SAMPLE_HEADERS, "id"))
+    # A column of small numbers, such as age, may match numbered samples by chance.
+    columns = [named] if named is not None else []
+    columns += [i for i in range(min(table.shape[1], 50)) if i == 0 or table.iloc[:, i].is_unique]
+    shared = [overlap(pd.Index(table.iloc[:, i], dtype=str).unique(), samples) for i in columns]
+    across = overlap(table.columns[1:].unique(), samples)
+    if max(across, *shared) == 0:
+        raise no_shared_ids("sample", name, list(table.iloc[:4, columns[0]]), owner, list(samples[:4]))
+    if across > max(shared):
+        table, column = transposed(table), 0
+    else:
+        column = columns[0] if 2 * shared[0] > max(shared) else columns[int(np.argmax(shared))]
+    return indexed(table, column)
+
+
+def transposed(table: pd.DataFrame) -> pd.DataFrame:
+    cells = np.vstack([table.columns.to_numpy(object), table.to_numpy(object)]).T
+    turned = pd.DataFrame(cells[1:], columns=pd.Index(cells[0], dtype=str), dtype=object)
+    turned.attrs = table.attrs
+    return turned
+
+
+def indexed(table: pd.DataFrame, column: int) -> pd.DataFrame:
+    """Make a column the index. Row numbers, and PLINK's family IDs, are not variables."""
+    name = table.attrs["name"]
+    ids = pd.Index(table.iloc[:, column], dtype=str, name="sample")
+    keep = [
+        i != column and plain(label) != "fid" and (i > 0 or label != "")
+        for i, label in enumerate(table.columns)
+    ]
+    table = table.loc[:, keep].set_axis(ids)
+    check_ids(ids, "sample", name)
+    check_ids(table.columns, "column", name)
+    return table
+
+
+def typed(table: pd.DataFrame, missing: Sequence[str] = (), strict: bool = True) -> pd.DataFrame:
+    """Columns of numbers as float64, the others as text. If `strict`, a word among numbers is refused."""
+    name = table.attrs["name"]
+    columns: dict[str, Array] = {}
+    for label, cells in zip(table.columns, table.to_numpy(object).T, strict=True):
+        column = pd.Series(cells, index=table.index, name=label, dtype=object)
+        try:
+            columns[label] = blank_sentinel(
+                numeric_column(column, name, missing), f"{name}, column {label!r}"
+            )
+        except InputError as error:
+            categories = _categories(column, missing)
+            distinct = categories.dropna().unique()
+            numbers = sum(map(is_number, distinct))
+            if not isinstance(error, NotANumberError) or numbers > max(4, 2 * (len(distinct) - numbers)):
+                if strict:
+                    raise
+                log.warning("%s The column is kept as text, not as numbers.", error)
+            columns[label] = categories.to_numpy(object)
+    result = pd.DataFrame(columns, index=table.index)
+    result.attrs = table.attrs
+    return result
+
+
+def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, list[tuple[str, str, str]]]:
+    """The rows of the study's samples, empty where the table has none; and the samples that only it has."""
+    name = table.attrs["name"]
+    positions = match(samples, table.index, "sample", name)
+    if (positions < 0).any():
+        absent = samples[positions < 0]
+        log.warning("%s lacks %d of the samples (%s).", name, len(absent), examples(absent))
+    unused = table.index.delete(positions[positions >= 0])
+    rows = table.reset_index(drop=True).reindex(positions).set_axis(samples)
+    return rows, [("sample", sample, "no genotypes or expression") for sample in unused]
+
+
+def sex_of(table: pd.DataFrame) -> pd.Series | None:
+    """The table's column of sexes, if it has one in words; numbers mean different things to different tools."""
+    for label, cells in table.items():
+        if plain(label) in ("sex", "gender") and cells.dtype.kind != "f":
+            sexes = cells.str.lower().map(SEXES)
+            if sexes.notna().any():
+                return sexes
+    return None
+
+
+def _categories(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
+    """Male and male are one category. Beside +, a dash is a category and not a missing value."""
+    absent = MISSING_WORDS - {"-"} if (cells == "+").any() else MISSING_WORDS
+    lower = cells.str.lower()
+    keys = lower.where((lower.str.len() > 2) | lower.isin(SEXES), cells)
+    merged = cells.groupby(keys).transform("min") if keys.nunique() < cells.nunique() else cells
+    return merged.mask(lower.isin(absent) | cells.isin(missing))

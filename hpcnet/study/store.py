@@ -1,0 +1,153 @@
+"""Reading a study: a Zarr v3 store of two matrices and the tables that label them."""
+
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import zarr
+
+from hpcnet.arrays import Array
+from hpcnet.errors import InputError
+
+FORMAT_VERSION = 1
+
+# Calls count the counted allele; these are the other values that a call can take.
+MISSING, NOT_0, NOT_2 = -1, 3, 4
+
+# Each table's columns, with the value that stands for "unknown". A wholly unknown column is not stored.
+MARKER_COLUMNS = {"chrom": "", "cm": np.nan, "bp": np.nan, "counted_allele": "", "other_allele": ""}
+GENE_COLUMNS = {"chrom": "", "start": np.nan, "end": np.nan, "strand": "", "name": ""}
+DROPPED_COLUMNS = ["kind", "id", "reason"]
+
+
+class Study:
+    """An imported study. Matrices are (variable, sample); tables are read on first use."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).resolve()
+        self.attributes = _read_attributes(self.path, str(path))
+        self.cross: str = self.attributes["cross"]
+        self.fingerprint: str = self.attributes["fingerprint"]
+
+    def __reduce__(self) -> tuple[type["Study"], tuple[str]]:
+        return Study, (str(self.path),)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{size:,} {kind}" for kind, size in self.attributes["sizes"].items())
+        return f"<Study {self.path}: {self.cross}, {sizes}>"
+
+    @cached_property
+    def genotypes(self) -> Any:
+        """A Zarr array of int8 calls or float32 dosages, or None."""
+        return self._array("genotypes")
+
+    @cached_property
+    def expression(self) -> Any:
+        """A Zarr array of float32 values as imported, or None."""
+        return self._array("expression")
+
+    @cached_property
+    def samples(self) -> pd.Index:
+        return self._index("sample")
+
+    @cached_property
+    def markers(self) -> pd.DataFrame:
+        return self._labels("marker", MARKER_COLUMNS)
+
+    @cached_property
+    def genes(self) -> pd.DataFrame:
+        return self._labels("gene", GENE_COLUMNS)
+
+    @cached_property
+    def traits(self) -> pd.DataFrame:
+        return self._sample_table("traits")
+
+    @cached_property
+    def covariates(self) -> pd.DataFrame:
+        return self._sample_table("covariates")
+
+    @cached_property
+    def sample_info(self) -> pd.DataFrame:
+        """`sex` ("female" or "male") and `cross_direction` (0 or 1), NaN where unknown."""
+        return self._sample_table("sample_info").reindex(columns=["sex", "cross_direction"])
+
+    @cached_property
+    def dropped(self) -> pd.DataFrame:
+        return pd.DataFrame({column: self._text(f"dropped_{column}") for column in DROPPED_COLUMNS})
+
+    def dosages(self, rows: slice | Array = slice(None)) -> Array:
+        """Copies of the counted allele at some markers, as float32 with NaN for missing and partial calls."""
+        return as_dosages(self.genotypes.oindex[rows, :])
+
+    def _array(self, name: str) -> Any:
+        if name not in self.attributes["arrays"]:
+            return None
+        return zarr.open_array(self.path / name, mode="r", zarr_format=3)
+
+    def _text(self, name: str) -> Any:
+        array = self._array(name)
+        return pd.Series([] if array is None else array[:].astype(object), dtype=str).array
+
+    def _index(self, name: str) -> pd.Index:
+        return pd.Index(self._text(name), name=name)
+
+    def _labels(self, kind: str, columns: dict[str, Any]) -> pd.DataFrame:
+        values = dict(columns)
+        for column, unknown in columns.items():
+            name = f"{kind}_{column}"
+            if name in self.attributes["arrays"]:
+                values[column] = self._text(name) if unknown == "" else self._array(name)[:]
+        return pd.DataFrame(values, index=self._index(kind))
+
+    def _sample_table(self, name: str) -> pd.DataFrame:
+        """Numeric columns are float64. Text columns are stored as indices into their levels."""
+        array = self._array(name)
+        if array is None:
+            return pd.DataFrame(index=self.samples)
+        table = pd.DataFrame(array[:].T, index=self.samples, columns=self._text(f"{name}_name"))
+        for column, levels in array.attrs["levels"].items():
+            table[column] = table[column].map(dict(enumerate(levels)))
+        return table
+
+
+def open_study(path: "str | os.PathLike[str] | Study") -> Study:
+    """Open a study that `import_study` wrote."""
+    return path if isinstance(path, Study) else Study(path)
+
+
+def as_dosages(genotypes: Array) -> Array:
+    """Stored genotypes as float32, with NaN wherever the count is not known."""
+    if genotypes.dtype != np.int8:
+        return genotypes
+    dosages = genotypes.astype(np.float32)
+    dosages[genotypes.view(np.uint8) > 2] = np.nan
+    return dosages
+
+
+def stored_attributes(path: Path) -> dict[str, Any] | None:
+    """The attributes of the study at this path, or None if it holds something else."""
+    try:
+        attributes: dict[str, Any] = json.loads((path / "zarr.json").read_bytes())["attributes"]
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError):
+        return None
+    return attributes if attributes.get("format") == "hpcnet study" else None
+
+
+def _read_attributes(path: Path, name: str) -> dict[str, Any]:
+    attributes = stored_attributes(path)
+    if attributes is None:
+        problem = "is not an hpcnet study" if path.exists() else "does not exist"
+        raise InputError(f"{name} {problem}. Make a study with `hpcnet import`.")
+    if attributes["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format version {attributes['format_version']}, and this hpcnet reads up to "
+            f"version {FORMAT_VERSION}. Upgrade hpcnet, or import the study again."
+        )
+    return attributes

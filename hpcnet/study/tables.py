@@ -1,0 +1,200 @@
+"""Users' small tables and lists, from any file that holds a table or from a DataFrame."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hpcnet.arrays import Array
+from hpcnet.errors import InputError
+from hpcnet.study.cells import parse_numbers
+from hpcnet.study.limits import check_limit
+from hpcnet.study.text import (
+    TextTable,
+    examples,
+    existing_file,
+    first_bytes,
+    is_number,
+    open_table,
+    read_lines,
+)
+
+Source = Any  # a path, a DataFrame, a Series or an xarray DataArray
+Aliases = Mapping[str, Sequence[str]]
+
+SAMPLE_HEADERS = ("sample", "samples", "sampleid", "samplename", "iid", "individual", "subject", "mouseid")
+GENE_HEADERS = ("gene", "genes", "geneid", "probe", "probeid", "probeset", "phenotypeid", "targetid", "pid")
+MARKER_HEADERS = ("marker", "markers", "markerid", "snp", "snpid", "rsid", "rs", "variant", "variantid")
+ID_HEADERS = (*SAMPLE_HEADERS, *GENE_HEADERS, *MARKER_HEADERS, "id", "ids", "idref", "name", "symbol")
+
+
+def read_table(
+    source: Source,
+    columns: Aliases | None = None,
+    optional: Aliases | None = None,
+    *,
+    numeric: Collection[str] = (),
+    known: Collection[str] = (),
+) -> pd.DataFrame:
+    """A table whose cells are text ("" if empty), but for the `numeric` columns (NaN if missing).
+
+    `columns` and `optional` map each wanted column to its other names; case and punctuation do not matter.
+    Only they are returned. If the header names none of `columns`, they are the first columns, in order; the
+    first row is then data if it holds a number, a `known` ID or an ID that comes again below.
+    """
+    table = text_frame(source).astype(str)
+    name = table.attrs["name"]
+    if columns is not None:
+        table = _pick_columns(table, columns, optional or {}, known)
+    for column in numeric:
+        if column in table:
+            table[column] = numeric_column(table[column], name)
+    return table.reset_index(drop=True)
+
+
+def read_ids(source: Source | Iterable[str]) -> list[str]:
+    """IDs without repeats, from a list, the first column of a table, or one line of a file."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        ids = [str(value).strip() for value in source]
+    elif isinstance(source, pd.DataFrame):
+        ids = list(text_frame(source).iloc[:, 0])
+    else:
+        table = text_frame(source)
+        header = [cell for cell in table.columns if cell]
+        if table.empty:
+            ids = header
+        elif [plain(cell) for cell in header[:2]] == ["fid", "iid"]:
+            ids = list(table.iloc[:, 1])
+        else:
+            column = next((i for i, cell in enumerate(table.columns) if plain(cell) in ID_HEADERS), None)
+            ids = list(table.iloc[:, column or 0])
+            if column is None:
+                ids.insert(0, table.columns[0])
+    return [value for value in dict.fromkeys(ids) if value]
+
+
+def plain(name: object) -> str:
+    """A column name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", str(name)).lower()
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def source_name(source: Source, role: str = "") -> str:
+    if isinstance(source, pd.DataFrame | pd.Series) or hasattr(source, "dims"):
+        return f"the {role} {type(source).__name__}".replace("  ", " ")
+    return str(source)
+
+
+def as_frame(source: Source) -> pd.DataFrame | None:
+    """The source as a DataFrame if its cells have types (Python objects and Parquet), else None."""
+    if hasattr(source, "dims"):
+        source = source.to_pandas()
+    if isinstance(source, pd.Series | pd.DataFrame):
+        return pd.DataFrame(source)
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read_bytes"):
+        raise InputError(
+            f"A {type(source).__name__} has no IDs to join by. Pass a path, a DataFrame or a DataArray."
+        )
+    if first_bytes(file := existing_file(source)) == b"PAR1":
+        try:
+            return pd.read_parquet(str(file))
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{file} is a damaged Parquet file ({error}). Write it again.") from None
+    return None
+
+
+def has_labels(frame: pd.DataFrame) -> bool:
+    """Whether the index holds IDs, and not just row numbers."""
+    return frame.index.name is not None or frame.index.dtype.kind != "i"
+
+
+def as_text(values: Iterable[Any]) -> pd.Index:
+    """IDs or cells as text, without padding; 7.0 is "7", and a missing value is ""."""
+    cells = pd.Series(values)
+    text = cells.astype(str)
+    if cells.dtype.kind == "f":
+        text = text.str.removesuffix(".0")
+    return pd.Index(text.where(cells.notna(), "").str.strip(), dtype=str)
+
+
+def text_frame(source: Source, separator: str | None = None) -> pd.DataFrame:
+    """Every cell as text. The index holds line numbers and `attrs["name"]` the source, for messages."""
+    frame = as_frame(source)
+    if frame is None:
+        file = existing_file(source)
+        return frame_of(open_table(file, read_lines(file), separator))
+    if has_labels(frame):
+        frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
+    table = pd.DataFrame({i: as_text(frame.iloc[:, i]) for i in range(frame.shape[1])})
+    table.columns = as_text(frame.columns)
+    table.index = pd.RangeIndex(1, len(table) + 1, name="row")
+    table.attrs["name"] = source_name(source)
+    return table
+
+
+def frame_of(text: TextTable) -> pd.DataFrame:
+    numbers, rows = [], []
+    for number, cells in text.rows():
+        check_limit(text.name, "rows", number)
+        numbers.append(number)
+        rows.append(cells)
+    table = pd.DataFrame(rows, index=pd.Index(numbers, name="line"), columns=text.header, dtype=object)
+    if "" in text.header:
+        table = table.loc[:, (table.columns != "") | (table != "").any().to_numpy()]
+    table.attrs["name"] = text.name
+    return table
+
+
+def with_header(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Name the first columns of a table that has no header, and whose first row was taken for one."""
+    lines = pd.Index([table.index[0] - 1 if len(table) else 1, *table.index], name="line")
+    cells = np.vstack([table.columns.to_numpy(object), table.to_numpy(object)])[:, : len(names)]
+    named = pd.DataFrame(cells, index=lines, columns=list(names[: cells.shape[1]]), dtype=object)
+    named.attrs = table.attrs
+    return named
+
+
+def find_column(table: pd.DataFrame, names: Sequence[str]) -> int | None:
+    """The position of the column that has the earliest of these names."""
+    header = [plain(cell) for cell in table.columns]
+    for name in map(plain, names):
+        if header.count(name) > 1:
+            raise InputError(f"{table.attrs['name']}: two columns are called {name!r}. Remove or rename one.")
+        if name in header:
+            return header.index(name)
+    return None
+
+
+def numeric_column(cells: pd.Series, name: str, missing: Sequence[str] = (), whole: bool = False) -> Array:
+    def place(index: int) -> str:
+        return f"{name}, {cells.index.name} {cells.index[index]}, column {cells.name!r}"
+
+    return parse_numbers(pa.array(cells.to_numpy(), pa.string()), place, missing=missing, whole=whole)
+
+
+def _pick_columns(
+    table: pd.DataFrame, columns: Aliases, optional: Aliases, known: Collection[str]
+) -> pd.DataFrame:
+    found = {name: find_column(table, [name, *others]) for name, others in {**columns, **optional}.items()}
+    absent = [name for name in columns if found[name] is None]
+    if absent and (len(absent) < len(columns) or table.shape[1] < len(columns)):
+        raise InputError(
+            f"{table.attrs['name']} has no column {absent[0]!r}; its header is {examples(table.columns, 6)}. "
+            f"Name the columns {', '.join(columns)}."
+        )
+    if absent:
+        header = list(table.columns)
+        ids = {*known, *table.iloc[:, : len(columns)].to_numpy().ravel()}
+        if table.index.name == "line" and any(is_number(cell) or cell in ids for cell in header):
+            table = with_header(table, list(found)).astype(str)
+            found = dict(zip(found, range(len(header)), strict=False))
+        found.update(zip(columns, range(len(columns)), strict=True))
+    picked = {name: table.iloc[:, position] for name, position in found.items() if position is not None}
+    return pd.DataFrame(picked)

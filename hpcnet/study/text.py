@@ -1,0 +1,234 @@
+"""A table file as lines of text: opening it, and finding its separator and its header."""
+
+import csv
+import io
+import os
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+
+from hpcnet.errors import InputError
+from hpcnet.study.limits import MAX_LINE_CHARACTERS
+
+File = Path | zipfile.Path
+Line = tuple[int, str]  # its number in the file, and its text
+
+COMPRESSION = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+SEPARATORS = "\t;,| "
+SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 200_000
+_FILLED = re.compile(r'[^\s,;|"]')
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table whose header has been read. `lines` yields the rest, once."""
+
+    name: str
+    separator: str
+    header: list[str]
+    header_line: int
+    lines: Iterator[Line]
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The cells of each line. Spreadsheets pad rows with empty cells, and leave final ones out."""
+        width = len(self.header)
+        for number, line in self.lines:
+            cells = split_cells(line, self.separator)
+            if len(cells) != width:
+                if any(cells[width:]) or (len(cells) < width and self.separator == " "):
+                    raise self.ragged(number, cells)
+                cells = (cells + [""] * width)[:width]
+            yield number, cells
+
+    def ragged(self, number: int, cells: list[str]) -> InputError:
+        return InputError(
+            f"{self.name}, line {number} ({shorten(cells[0])!r}): {len(cells)} cells, but the header on line "
+            f"{self.header_line} has {len(self.header)}. Give every row one cell a column, with NA for a "
+            "missing value, and check that the file is not cut short."
+        )
+
+
+def existing_file(source: str | os.PathLike[str] | zipfile.Path) -> File:
+    file = source if isinstance(source, zipfile.Path) else Path(source).expanduser()
+    if not file.exists() or file.is_dir():
+        problem = "is a folder, not a file" if file.exists() else "does not exist"
+        raise InputError(f"{file} {problem}. Check the path.")
+    if isinstance(file, Path) and not file.is_file():
+        raise InputError(f"{file} is a pipe or a device, which can be read only once. Save it as a file.")
+    return file
+
+
+def first_bytes(file: File, count: int = 4) -> bytes:
+    """The start of a file's content, after decompression."""
+    try:
+        with _open(file) as stream:
+            return bytes(stream.read(count))
+    except OSError as error:
+        raise _unreadable(file, error) from None
+
+
+def read_lines(file: File) -> Iterator[Line]:
+    """The lines that hold something. The first sheet of a workbook comes as tab-separated lines."""
+    if first_bytes(file) == b"PK\x03\x04":
+        from hpcnet.study.formats.workbook import sheet_lines
+
+        return (line for line in sheet_lines(file) if _FILLED.search(line[1]))
+    return _text_lines(file)
+
+
+def open_table(file: File, lines: Iterable[Line] | None = None, separator: str | None = None) -> TextTable:
+    """Find the header below any titles and comments. `lines` stands in for a table inside a larger file."""
+    rest = iter(read_lines(file) if lines is None else lines)
+    comment, top = _first_lines(rest)
+    if not top:
+        raise InputError(f"{file} holds no table. Check that it is the right file and that it is whole.")
+    if declared := re.match(r'"?sep=(.)"?\W*$', top[0][1]):
+        separator, top = declared[1], top[1:] or top
+    separator = separator or _separator([line for _, line in top])
+    rows = [split_cells(line, separator) for _, line in top]
+    width = _usual_width(rows)
+    first = next(i for i, row in enumerate(rows) if not _is_title(row, width, rows[i + 1 :]))
+    number, header, body = top[first][0], rows[first], top[first + 1 :]
+    if comment and first == 0:
+        commented = split_cells(comment[1].lstrip("# "), separator)
+        is_prose = comment[1].startswith("# ") and separator != "\t"
+        if len(commented) == width > 1 and all(commented[1:]) and not is_prose:
+            number, header, body = comment[0], commented, top
+    elif body and len(header) == width - 1 and all(row[-1] for row in rows[first + 1 :]):
+        header = ["", *header]  # R leaves out the cell above the row names
+    while len(header) > 1 and not header[-1] and not any(any(row[len(header) - 1 :]) for row in rows[first:]):
+        header = header[:-1]
+    data = (
+        line for line in chain(body, rest) if not _is_comment(line[1]) or _is_row(line[1], separator, width)
+    )
+    return TextTable(str(file), separator, header, number, data)
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = " ".join(line.split())
+    if '"' not in line:
+        cells = line.split(separator)
+    else:
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:  # one enormous cell: this is not the file's separator
+            cells = [line]
+    return list(map(str.strip, cells))
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def shorten(text: str, length: int = 40) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def examples(values: Iterable[object], count: int = 3) -> str:
+    """The first few values, for a message."""
+    shown = [shorten(str(value)) for _, value in zip(range(count + 1), values, strict=False)]
+    return ", ".join(shown[:count] + ["..."] * (len(shown) > count))
+
+
+def _open(file: File) -> io.BufferedReader:
+    raw = file.open("rb")
+    start = raw.read(4)
+    raw.seek(0)
+    compression = next((name for magic, name in COMPRESSION.items() if start.startswith(magic)), None)
+    return io.BufferedReader(pa.input_stream(raw, compression=compression), 2**16)
+
+
+def _text_lines(file: File) -> Iterator[Line]:
+    try:
+        with io.TextIOWrapper(_open(file), encoding="utf-8-sig") as text:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{file}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
+                        "Write one marker or gene a row, or use PLINK or VCF."
+                    )
+                if number == 1 and "\0" in line:
+                    raise _not_text(file, 0)
+                if _FILLED.search(line):
+                    yield number, line.removesuffix("\n")
+    except UnicodeDecodeError as error:
+        raise _not_text(file, error.object[error.start]) from None
+    except (OSError, zipfile.BadZipFile) as error:
+        raise _unreadable(file, error) from None
+
+
+def _not_text(file: File, byte: int) -> InputError:
+    return InputError(
+        f"{file} is not UTF-8 text (it holds the byte 0x{byte:02x}). If it is a table in another encoding, "
+        "such as UTF-16 or Windows-1252, save it as UTF-8 or xlsx."
+    )
+
+
+def _unreadable(file: File, error: Exception) -> InputError:
+    return InputError(f"{file} cannot be read ({error}). Check that it is whole and that you may read it.")
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith(("#", '"#'))
+
+
+def _is_row(line: str, separator: str, width: int) -> bool:
+    """An ID may start with # too."""
+    return width > 1 and line[1:2] != " " and sum(map(bool, split_cells(line, separator))) > width / 2
+
+
+def _first_lines(lines: Iterator[Line]) -> tuple[Line | None, list[Line]]:
+    """The last of the opening comments, which may be a header, and the lines after it."""
+    comment, size = None, 0
+    top: list[Line] = []
+    for line in lines:
+        if not top and _is_comment(line[1]):
+            comment = line
+            continue
+        top.append(line)
+        size += len(line[1])
+        if len(top) >= SNIFFED_LINES or (size > SNIFFED_CHARACTERS and len(top) > 6):
+            break
+    return comment, top
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width] * min(width, 2), width))
+
+
+def _separator(lines: list[str]) -> str:
+    """The first separator that most lines hold. Commas come after semicolons, as they may be decimal marks."""
+    lines = [line for line in lines if not _is_comment(line)]
+    for separator in SEPARATORS:
+        split = [separator in line and len(split_cells(line, separator)) > 1 for line in lines]
+        if separator in "\t " and split[-1] and 2 * sum(split) >= len(lines):
+            return separator
+        if 2 * sum(split) > len(lines):
+            # Lists inside a column ("a;b") leave the header without the mark.
+            first = lines[split.index(True)]
+            above = lines[split.index(True) - 1] if not split[0] else ""
+            if not any(0 < above.count(other) == first.count(other) for other in SEPARATORS[:3]):
+                return separator
+    return "\t"
+
+
+def _is_title(row: list[str], width: int, below: list[list[str]]) -> bool:
+    """Titles, dates and notes above the header fill few of the table's columns."""
+    if not below or width == 1:
+        return False
+    filled = sum(map(bool, row))
+    if len(row) == width - 1 and filled == len(row):
+        return not any(map(is_number, below[0])) and len(below[0]) == width and width < 4
+    if len(row) != width and filled != width:
+        return filled < width / 2 or (sum(map(bool, below[0])) == width and not any(map(is_number, below[0])))
+    usual = max(sum(map(bool, other)) for other in below)
+    return (filled < usual / 2 or filled == 1 < usual) and bool(row[0] or width > 2)
