@@ -1,0 +1,132 @@
+"""What is fitted at each position, and the fixed blocks of the genome that it is fitted in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from hpcnet.arrays import Array
+from hpcnet.eqtl.fit import Fit
+from hpcnet.eqtl.genome import Cross, Genome, X
+from hpcnet.eqtl.kinship import Kinship
+from hpcnet.eqtl.regression import Regression
+from hpcnet.eqtl.residuals import Residuals, residuals
+from hpcnet.errors import InputError
+
+if TYPE_CHECKING:
+    from hpcnet.study.dataset import Dataset
+
+METHODS = ("hk", "em")
+LEAST_DF = 4  # an F2's X has three columns, and one more degree of freedom is needed to test them
+
+# No size here may follow the storage chunks or the workers: a product's last bits depend on its shape.
+CROSS_BLOCK = 512  # markers; whole chromosomes are added to a block until it has this many
+BLOCK = 8192  # variants of a population in one task
+KINSHIP_BLOCK = 32768  # larger, as each task decomposes the kinship
+TILE = 2048  # variants in one product
+TILE_VALUES = 2**21  # results of one product: they are read again while they are in the cache
+
+
+class Model(Protocol):
+    @property
+    def genes(self) -> Array: ...
+
+    def design(self, rows: range, stored: Array) -> Any: ...
+
+    def batches(self, genes: Array, size: int) -> Iterator[Array]: ...
+
+    def fit(self, design: Any, genes: Array, orders: Array | None = None) -> Fit: ...
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a task needs to fit any gene at any position."""
+
+    genome: Genome
+    residuals: Residuals
+    method: str = "hk"
+    kinship: Kinship | None = None
+
+    @property
+    def testable(self) -> Array:
+        """The genes that have something left to explain."""
+        return np.flatnonzero((self.residuals.norms > 0) & (self.null_df >= LEAST_DF))
+
+    @property
+    def null_df(self) -> Array:
+        return self.residuals.counts - self.residuals.ranks
+
+    def null_df_at(self, rows: range) -> Array:
+        """Each gene's residual degrees of freedom under the null model of these positions."""
+        fitted = self._residuals_at(rows)
+        return fitted.counts - fitted.ranks
+
+    def blocks(self) -> list[range]:
+        """The rows of each task. Within one, the covariates, the columns and the kinship are the same."""
+        genome, blocks, joinable = self.genome, [], False
+        size = KINSHIP_BLOCK if self.kinship else BLOCK
+        for name, rows in genome.chromosomes.items():
+            ordinary = name not in (X, "") and not self.kinship and self.method == "hk"
+            if not genome.is_cross:
+                blocks += [rows[start : start + size] for start in range(0, len(rows), size)]
+            elif joinable and ordinary and len(blocks[-1]) < CROSS_BLOCK:
+                blocks[-1] = range(blocks[-1].start, rows.stop)
+            else:
+                blocks.append(rows)
+            joinable = ordinary
+        return blocks
+
+    def tiles(self, rows: range) -> list[range]:
+        """A block in equal parts. A cross is not cut: its peaks need whole chromosomes."""
+        size = len(rows) if self.genome.is_cross else -(-len(rows) // -(-len(rows) // TILE))
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def batch_size(self, rows: range) -> int:
+        """Genes in one product with these positions."""
+        return int(np.clip(TILE_VALUES // (len(rows) * self.genome.width(rows)), 64, 4096))
+
+    def models(self, rows: range, genes: Array) -> Iterator[Model]:
+        """Models that between them cover `genes` in one block."""
+        fitted = self._residuals_at(rows)
+        genes = genes[(fitted.norms[genes] > 0) & ((fitted.counts - fitted.ranks)[genes] >= LEAST_DF)]
+        if not len(genes):
+            return
+        if self.kinship:
+            from hpcnet.eqtl.mixed import mixed_models
+
+            yield from mixed_models(
+                self.genome, fitted, self.kinship.without(self.genome.chromosome_at(rows)), genes
+            )
+        elif self.method == "em":
+            from hpcnet.eqtl.mixture import Mixture
+
+            yield Mixture(Regression(self.genome, fitted, genes))
+        else:
+            yield Regression(self.genome, fitted, genes)
+
+    def _residuals_at(self, rows: range) -> Residuals:
+        strata = self.genome.strata(rows)
+        return self.residuals if strata is None else self.residuals.given(strata)
+
+
+def set_up(
+    data: "Dataset", genome: Genome, *, method: str = "hk", kinship: bool = False, step: float = 0
+) -> Setup:
+    if method not in METHODS:
+        raise InputError(f"--method is {method!r}. Choose from {', '.join(METHODS)}.")
+    if method == "em" and kinship:
+        raise InputError("--method em has no mixed model. Leave out --kinship, or use --method hk.")
+    if method == "em" and not isinstance(genome, Cross):
+        raise InputError("--method em needs the genotype calls of a cross. Use --method hk for dosages.")
+    fitted = residuals(data.expression, data.covariates)
+    samples, rank = fitted.basis.shape
+    if samples - rank < LEAST_DF:
+        raise InputError(
+            f"{samples} samples are too few for a scan with {rank - 1} covariates, which needs "
+            f"{rank + LEAST_DF}. Use more samples or fewer covariates."
+        )
+    # Kinship comes from the markers alone, so that a grid changes no score at them.
+    relatedness = Kinship.of(genome) if kinship else None
+    scanned = genome.with_grid(step) if step and isinstance(genome, Cross) else genome
+    return Setup(scanned, fitted, method, relatedness)
