@@ -1,0 +1,103 @@
+"""Count, sum and sum of squares of each variable in each class of each training set.
+
+Moments are (fit, part, class, 3, variable). Only the cells of `Splits` are tallied; the training sets follow
+from them by subtraction. The variable comes last so that the loops vectorise across variables, and a
+variable's result does not depend on its neighbours.
+"""
+
+import numpy as np
+
+from hpcnet.arrays import Array
+from hpcnet.bits import popcount
+from hpcnet.jit import kernel
+
+
+def bit_plane(flags: Array) -> Array:
+    """Pack the last axis into 64-bit words."""
+    packed = np.packbits(flags, axis=-1)
+    words = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8) * 8), np.uint8)
+    words[..., : packed.shape[-1]] = packed
+    return words.view(np.uint64)
+
+
+def cell_masks(cells: Array, labels: Array, classes: int) -> Array:
+    """(fit, cell - 1, class, word): the samples of each cell and class."""
+    in_cell = bit_plane(cells[:, None, :] == np.arange(1, cells.max() + 1)[:, None])
+    return in_cell[:, :, None, :] & bit_plane(labels == np.arange(classes)[:, None])
+
+
+def call_moments(calls: Array, masks: Array, parts: int) -> Array:
+    """Of (variable, sample) genotype calls. Anything but 0, 1 and 2 is missing."""
+    planes = np.stack([bit_plane(calls == call).T for call in range(3)])
+    moments = np.zeros((len(masks), parts, masks.shape[2], 3, len(calls)))
+    _tally_calls(np.ascontiguousarray(planes), masks, moments)
+    _cells_to_sets(moments.reshape(len(masks), parts, -1))
+    return moments
+
+
+def level_moments(levels: Array, cells: Array, labels: Array, classes: int, parts: int) -> Array:
+    """Of (variable, sample) expression levels, with NaN for missing."""
+    moments = np.zeros((len(cells), parts, classes, 3, len(levels)))
+    _tally_levels(np.ascontiguousarray(levels.T, np.float32), cells, labels, moments)
+    _cells_to_sets(moments.reshape(len(cells), parts, -1))
+    return moments
+
+
+@kernel
+def _tally_calls(planes: Array, masks: Array, moments: Array) -> None:
+    variables = planes.shape[2]
+    # One word holds three sums of 21 bits, which is room for a million samples.
+    sums = np.empty(variables, np.int64)
+    for fit in range(masks.shape[0]):
+        for cell in range(masks.shape[1]):
+            for label in range(masks.shape[2]):
+                sums[:] = 0
+                for word in range(masks.shape[3]):
+                    mask = masks[fit, cell, label, word]
+                    if mask == 0:
+                        continue
+                    zeros, ones, twos = planes[0, word], planes[1, word], planes[2, word]
+                    for v in range(variables):
+                        sums[v] += (
+                            np.int64(popcount(zeros[v] & mask))
+                            + (np.int64(popcount(ones[v] & mask)) << 21)
+                            + (np.int64(popcount(twos[v] & mask)) << 42)
+                        )
+                out = moments[fit, min(cell + 1, moments.shape[1] - 1), label]
+                count, total, squares = out[0], out[1], out[2]
+                for v in range(variables):
+                    zero, one, two = sums[v] & 0x1FFFFF, (sums[v] >> 21) & 0x1FFFFF, sums[v] >> 42
+                    count[v] = zero + one + two
+                    total[v] = one + 2 * two
+                    squares[v] = one + 4 * two
+
+
+@kernel
+def _tally_levels(levels: Array, cells: Array, labels: Array, moments: Array) -> None:
+    for fit in range(cells.shape[0]):
+        for sample in range(cells.shape[1]):
+            if cells[fit, sample] == 0:
+                continue
+            out = moments[fit, min(cells[fit, sample], moments.shape[1] - 1), labels[sample]]
+            count, total, squares, row = out[0], out[1], out[2], levels[sample]
+            for v in range(len(row)):
+                seen = row[v] == row[v]
+                level = np.float64(row[v]) if seen else 0.0
+                count[v] += 1.0 if seen else 0.0
+                total[v] += level
+                squares[v] += level * level
+
+
+@kernel
+def _cells_to_sets(moments: Array) -> None:
+    """Without inner folds, the one cell was tallied straight into part 0."""
+    for fit in range(moments.shape[0]):
+        whole = moments[fit, 0]
+        for part in range(1, moments.shape[1]):
+            cell = moments[fit, part]
+            for i in range(len(whole)):
+                whole[i] += cell[i]
+        for part in range(1, moments.shape[1]):
+            cell = moments[fit, part]
+            for i in range(len(whole)):
+                cell[i] = whole[i] - cell[i]
