@@ -50,9 +50,7 @@ def is_present() -> bool:
 
 def require() -> None:
     if not is_present():
-        raise InputError(
-            "SLURM's sbatch is not on the PATH. Log in to the cluster, or see the script with --dry-run."
-        )
+        raise InputError("SLURM's sbatch is not on the PATH. Log in to the cluster, or use --dry-run.")
 
 
 def _call(*command: str, script: str | None = None) -> subprocess.CompletedProcess[str]:

@@ -36,6 +36,7 @@ def new_record(
         "hpcnet_run_format": FORMAT,
         "command": command,
         "state": "running",
+        "forced": bool(options.get("force")),
         "study": str(Path(study.path).absolute()),
         "fingerprints": {"study": study.fingerprint},
         "seed": settings["seed"],

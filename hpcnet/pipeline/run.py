@@ -98,13 +98,13 @@ class Run:
             self._claim(REPORT)
             self._publish(self.folder)
         self.record.update(state="done", finished=now(), files=self._files)
-        self._save()
+        self._update()
         result = kind(self.record, self.folder and self.folder.path, self._outputs)
-        if self.folder and find_spec("hpcnet.pipeline.report"):
+        if self.folder:
             started = time.perf_counter()
-            import_module("hpcnet.pipeline.report").write_report(result)
+            _write_report(result)
             self.record["seconds"]["report"] = round(time.perf_counter() - started, 3)
-            self._save()
+        self._save()
         return result
 
     def _claim(self, file: str) -> None:
@@ -131,7 +131,7 @@ class Run:
         self._previous = None
         self.record["seconds"]["write"] = round(time.perf_counter() - started, 3)
 
-    def _save(self) -> None:
+    def _update(self) -> None:
         for name, stage in self.engine.stages.items():
             whole = stage.reused >= max(stage.total, 1)
             self.record["stages"][name] = "running" if not stage.finished else "reused" if whole else "done"
@@ -139,6 +139,9 @@ class Run:
         if ensemble := self.engine.ensemble:
             self.record.update(seeds_total=ensemble.total, seeds_reused=ensemble.reused)
         self.record["total_seconds"] = round(time.perf_counter() - self._started, 3)
+
+    def _save(self) -> None:
+        self._update()
         if self.folder and self.engine.step.name != "part":
             self.folder.write(self.record)
 
@@ -171,10 +174,10 @@ class Run:
 
     def _take_over(self, folder: RunFolder) -> None:
         previous = self._previous = folder.read()
-        # A requeued job repeats its command line, and the reduce job of an array repeats that of the first.
-        requeued = os.environ.get("SLURM_RESTART_COUNT", "0") != "0"
+        # A requeued job, or a user after a kill, repeats the command line with its --force.
+        unfinished = previous and previous.get("forced") and previous["state"] != "done"
         continuing = self.engine.step.name == "reduce" or (
-            requeued and previous and previous["slurm_job_id"] == self.record["slurm_job_id"]
+            previous and unfinished and previous["checkpoints"] == self.record["checkpoints"]
         )
         if self.options.get("force") and not continuing:
             shutil.rmtree(folder.work / self.record["checkpoints"], ignore_errors=True)
@@ -230,6 +233,11 @@ def start_run(
         )
         run.note(workers=run.engine.workers.cores)
         yield run
+
+
+def _write_report(result: Result) -> None:
+    if find_spec("hpcnet.pipeline.report"):
+        import_module("hpcnet.pipeline.report").write_report(result)
 
 
 def _check_study(path: str, fingerprint: str) -> str | None:

@@ -1,0 +1,12 @@
+# From the root of a checkout:  conda env create --file deploy/environment.yml
+# conda supplies Python; pip, which runs in this folder, adds hpcnet and the tested versions of its libraries.
+name: hpcnet
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - ..[mpich]
