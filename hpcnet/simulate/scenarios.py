@@ -11,6 +11,7 @@ import pandas as pd
 
 from hpcnet.errors import InputError
 from hpcnet.simulate import wiring
+from hpcnet.simulate.cohort import simulate_cohort
 from hpcnet.simulate.intercross import Signal, simulate_intercross
 from hpcnet.simulate.kinetic import simulate_kinetic
 from hpcnet.simulate.simulation import Simulation
@@ -61,6 +62,8 @@ SCENARIOS: dict[str, Callable[..., Simulation]] = {
     "confounded": partial(_bxd, Signal(0.5, 0.15, factors=5, noise=0.45), samples=300),
     "kinetic": partial(simulate_kinetic, samples=300, genes=1000),
     "structural": simulate_structural,
+    "cohort": simulate_cohort,
+    "cohort-noise": partial(simulate_cohort, effect=0.0),
 }
 
 
