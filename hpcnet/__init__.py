@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that the command line starts without NumPy.
 _EXPORTS = {
     "InputError": "errors",
+    "PhenotypeClassifier": "phenotype.estimator",
     "demo": "pipeline.demo",
     "drivers": "pipeline.drivers",
     "evaluate": "pipeline.evaluate",

@@ -26,11 +26,12 @@ class _WorkerJob(SLURMJob):
 
     def job_script(self) -> str:
         arguments = [self.scheduler, str(self._key_file), str(self._profile.cores), str(self.name)]
-        start = preamble("hpcnet-worker", self._profile, [f"--output={self._key_file.parent.name}/%j.log"])
+        start = preamble("hpcnet-worker", self._profile, [])
         return f"{start}\nexec {python(self._profile)} -m {servers.__name__} {shlex.join(arguments)}\n"
 
     async def _submit_job(self, script_filename: str) -> str:
-        return await self._call(["sbatch", "--parsable", script_filename], cwd=self._key_file.parents[1])
+        log = slurm.log_option(self._key_file.parent, "%j.log")
+        return await self._call(["sbatch", "--parsable", log, script_filename])
 
 
 @contextmanager
@@ -50,14 +51,15 @@ def slurm_cluster(
     slurm.require()
     site = read_profile(profile, nodes=1, cores=cores, memory=memory, time=time)
     site = slurm.fitted(site, lambda cores: 2048 + 512 * cores)
-    slurm.submit(preamble("hpcnet-worker", site, ["--test-only"]))  # Dask would retry a bad request for ever
+    # Dask would try a bad request again and again.
+    slurm.submit(preamble("hpcnet-worker", site, []), "--test-only", slurm.log_option(Path.cwd(), "%j.log"))
     host = servers.own_address(slurm.controller(), site.interface)
     folder = Path(tempfile.mkdtemp(prefix="hpcnet-workers-", dir=Path.cwd()))
     key_file = servers.new_key_file(folder)
     try:
         with (
             SLURMCluster(
-                job_cls=_WorkerJob,
+                job_cls=_WorkerJob,  # type: ignore[arg-type]
                 scheduler_cls=servers.PrivateScheduler,
                 scheduler_options={"host": host, "port": 0, "dashboard": False},
                 security=servers.security_from(key_file),

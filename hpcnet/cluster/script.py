@@ -47,12 +47,14 @@ class Job:
     def name(self) -> str:
         return f"hpcnet-{self.arguments[0]}" + ("" if self.step == "whole" else f"-{self.step}")
 
-    def log(self, job_id: str = "%j") -> str:
+    def log(self, job_id: str | None = None) -> str:
+        """The name of the log, or with no ID the pattern from which SLURM makes it."""
+        job_id = job_id or ("%A_%a" if self.step == "part" else "%j")
         return f"{self.name}-{job_id}.log"
 
     def script(self) -> str:
         is_array = self.step == "part"
-        options = [f"--output={self.log('%A_%a' if is_array else '%j')}", "--open-mode=append"]
+        options = [f"--output={self.log()}", "--open-mode=append"]
         if is_array:
             options.append(f"--array=1-{self.parts}")
         if self.checkpoints:

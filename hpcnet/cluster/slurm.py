@@ -1,12 +1,14 @@
 """Talking to SLURM through its own commands."""
 
 import logging
+import os
 import re
 import shutil
 import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hpcnet.cluster.errors import ClusterError
 from hpcnet.cluster.profile import Profile
@@ -57,11 +59,21 @@ def _call(*command: str, script: str | None = None) -> subprocess.CompletedProce
     return subprocess.run(command, input=script, capture_output=True, text=True, errors="surrogateescape")
 
 
-def submit(script: str, after: str | None = None) -> str:
+def log_option(folder: Path, pattern: str) -> str:
+    """SLURM expands % in the whole of a log's path, that of the working directory included."""
+    if "\\" in str(folder) or not os.access(folder, os.W_OK):
+        raise InputError(
+            f"SLURM cannot write a log in {folder}, which is read-only or has a backslash in its path. "
+            "Start from another folder."
+        )
+    return f"--output={str(folder).replace('%', '%%')}/{pattern}"
+
+
+def submit(script: str, *options: str, after: str | None = None) -> str:
     """Queue a script, to start once the job `after` has succeeded. Returns the job's ID."""
     # Without the second option, a job whose dependency failed stays in the queue for ever.
     dependency = [f"--dependency=afterok:{after}", "--kill-on-invalid-dep=yes"] if after else []
-    answer = _call("sbatch", "--parsable", *dependency, script=script)
+    answer = _call("sbatch", "--parsable", *options, *dependency, script=script)
     if answer.returncode:
         reason = "; ".join(line.removeprefix("sbatch: error: ") for line in answer.stderr.splitlines())
         raise InputError(
@@ -77,7 +89,7 @@ def cancel(job_ids: list[str]) -> None:
 
 
 def states(job_id: str) -> list[JobState] | None:
-    """A job, or the tasks of an array. Empty once SLURM has forgotten it, and None if SLURM does not answer."""
+    """A job, or the tasks of an array. Empty once SLURM has forgotten it; None if SLURM does not answer."""
     answer = _call("scontrol", "--oneliner", "show", "job", job_id)
     if answer.returncode:
         return [] if "Invalid job id" in answer.stderr else None

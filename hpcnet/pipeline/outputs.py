@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from hpcnet.errors import InputError
 from hpcnet.files import replacing
 
 TEXT = "text"
@@ -56,15 +57,19 @@ def _write_arrow(path: Path, columns: pa.Table, quoting: str) -> None:
 
 def read_tsv(path: Path, types: dict[str, str]) -> pd.DataFrame:
     """Read what `write_tsv` wrote. IDs such as 007 and NA stay text."""
-    return pd.read_csv(
-        path,
-        sep="\t",
-        dtype={name: str if kind == TEXT else kind for name, kind in types.items()},
-        keep_default_na=False,
-        na_values={name: [""] for name, kind in types.items() if kind != TEXT},
-        float_precision="round_trip",
-        skip_blank_lines=False,
+    layout = pyarrow.csv.ParseOptions(
+        delimiter="\t", newlines_in_values=True, ignore_empty_lines=len(types) > 1
     )
+    cells = pyarrow.csv.ConvertOptions(
+        column_types={name: "string" if kind == TEXT else kind.lower() for name, kind in types.items()},
+        null_values=[""],
+        include_columns=list(types),
+    )
+    try:
+        table = pyarrow.csv.read_csv(path, parse_options=layout, convert_options=cells).to_pandas()
+        return table.astype({name: kind for name, kind in types.items() if kind != TEXT})
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{path} is not as it was written ({error}). Run its command again.") from None
 
 
 def plain_json(value: Any) -> Any:

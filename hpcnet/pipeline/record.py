@@ -2,14 +2,13 @@
 
 import os
 import platform
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from hpcnet import __version__
 from hpcnet.errors import InputError
-from hpcnet.pipeline.folder import FORMAT, Record
+from hpcnet.pipeline.folder import FORMAT, Record, now
 from hpcnet.pipeline.options import Options
 from hpcnet.pipeline.outputs import digest, plain_json
 from hpcnet.study.store import Study
@@ -57,10 +56,6 @@ def new_record(
         "files": [],
         "tables": {},
     }
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _list_fingerprint(source: Any) -> str | None:

@@ -22,10 +22,10 @@ from hpcnet.cluster.job_array import StepDone, current_step
 from hpcnet.cluster.progress import recording_notices
 from hpcnet.errors import InputError
 from hpcnet.files import write_json
-from hpcnet.pipeline.folder import ERROR_LOG, RECORD, Record, RunFolder
+from hpcnet.pipeline.folder import ERROR_LOG, RECORD, Record, RunFolder, now
 from hpcnet.pipeline.options import Options, checked
 from hpcnet.pipeline.outputs import column_types, digest, plain_json, plain_table, write_tsv
-from hpcnet.pipeline.record import new_record, now, refuse_differences
+from hpcnet.pipeline.record import new_record, refuse_differences
 from hpcnet.pipeline.result import Result
 from hpcnet.study.store import Study, open_study
 
@@ -50,7 +50,7 @@ class Run:
         out = options.get("out")
         self.folder = None if out is None else RunFolder(Path(out).absolute())
         self.engine = Engine(
-            folder=self.folder and self.folder.work / record["checkpoints"],
+            folder=self.folder.work / record["checkpoints"] if self.folder else None,
             variant=digest(free),
             step=current_step(),
             on_change=self._save,
@@ -99,7 +99,7 @@ class Run:
             self._publish(self.folder)
         self.record.update(state="done", finished=now(), files=self._files)
         self._update()
-        result = kind(self.record, self.folder and self.folder.path, self._outputs)
+        result = kind(self.record, self.folder.path if self.folder else None, self._outputs)
         if self.folder:
             started = time.perf_counter()
             _write_report(result)

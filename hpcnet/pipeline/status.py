@@ -19,17 +19,24 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{folder} has no {RECORD}. Give the folder that is the --out of a run.")
     record = record or {}
     jobs = [task for job in submitted for task in _tasks(job)]
+    ids = [job["id"] for job in submitted]
+    if (
+        submitted
+        and record.get("started", "") > submitted[0]["submitted"]
+        and record["slurm_job_id"] not in ids
+    ):
+        jobs = [job for job in jobs if job["state"] == "PENDING"]  # the run has been resumed some other way
     failures = [job for job in jobs if job["failed"]]
     if in_use or any(job["state"] == "RUNNING" for job in jobs):
         state = "running"
     elif any(job["state"] in ("PENDING", "REQUEUED") for job in jobs):
         state = "queued"
-    elif record.get("state") in ("done", "failed"):
-        state = record["state"]
+    elif failures or not record:
+        state = "failed"
     else:
-        state = "failed" if failures or not record else "interrupted"
+        state = record["state"] if record["state"] in ("done", "failed") else "interrupted"
     logs = [job["log"] for job in failures + jobs[::-1]]
-    if record.get("state") == "failed" and (not failures or record["slurm_job_id"] is None):
+    if record.get("state") == "failed" and not failures:
         logs.insert(0, str(place.path / ERROR_LOG))
     return {
         "state": state,
@@ -58,7 +65,7 @@ def _tasks(job: dict[str, str]) -> list[dict[str, Any]]:
     logs = [*start.parent.glob(start.name + after), *sorted(start.parent.glob(f"{start.name}_*{after}"))]
     return [
         {"id": job["id"], "state": "UNKNOWN", "failed": False, "log": str(log)}
-        for log in logs or [f"{start}{after}"]
+        for log in logs or [Path(f"{start}{after}")]
     ]
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from hpcnet.cluster.mpi import import_mpi
 from hpcnet.cluster.profile import Profile
 from hpcnet.cluster.script import Job
 from hpcnet.errors import InputError
-from hpcnet.pipeline.folder import RunFolder
+from hpcnet.pipeline.folder import RunFolder, now
 
 log = logging.getLogger("hpcnet")
 
@@ -30,7 +29,8 @@ def estimate_memory(study_path: Path | None, inputs: list[Path], cores: int, top
         study = open_study(study_path)
         samples = len(study.samples)
         markers = 0 if study.genotypes is None else study.genotypes.shape[0]
-        genes = 0 if study.expression is None else min(study.expression.shape[0], top_genes or math.inf)
+        genes = 0 if study.expression is None else study.expression.shape[0]
+        genes = min(genes, top_genes or genes)
         data = 48 * genes * samples  # the expression and its working copies
         data += 50_000 * genes + 1000 * markers  # candidate edges, and tables of labels
         if study.cross != "population":
@@ -64,20 +64,22 @@ def _srun_plugin(profile: Profile) -> str:
 def queue_jobs(jobs: list[Job], out: Path | None) -> list[str]:
     """Submit all the jobs or none, and leave their IDs where `status` finds them."""
     slurm.require()
-    if not os.access(Path.cwd(), os.W_OK):
-        raise InputError(
-            f"The job's log goes in {Path.cwd()}, which is read-only. Submit from another folder."
-        )
     folder = out and RunFolder(out)
     if folder:
         folder.refuse_if_busy()
     ids: list[str] = []
+    submitted = now()
     try:
         for job in jobs:
-            ids.append(slurm.submit(job.script(), after=ids[-1] if ids else None))
+            log_option = slurm.log_option(Path.cwd(), job.log())
+            ids.append(slurm.submit(job.script(), log_option, after=ids[-1] if ids else None))
         if folder:
-            logs = [str(Path(job.log("*")).absolute()) for job in jobs]
-            folder.write_jobs([{"id": job_id, "log": path} for job_id, path in zip(ids, logs, strict=True)])
+            folder.write_jobs(
+                [
+                    {"id": job_id, "log": str(Path(job.log("*")).absolute()), "submitted": submitted}
+                    for job, job_id in zip(jobs, ids, strict=True)
+                ]
+            )
     except BaseException:
         slurm.cancel(ids)
         raise

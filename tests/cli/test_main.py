@@ -21,7 +21,12 @@ def python(script, **options):
 
 
 def test_help_lists_every_command_and_loads_no_heavy_library():
-    script = "import sys; from hpcnet.cli.main import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
+    script = """
+import sys
+from hpcnet.cli.main import main
+main(["--help"], standalone_mode=False)
+print(*sys.modules)
+"""
     words = set(python(script, capture_output=True).stdout.split())
     assert set(COMMANDS) <= words
     assert not words & {"numpy", "pandas", "numba", "dask", "rich", "yaml"}
