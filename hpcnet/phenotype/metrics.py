@@ -55,7 +55,6 @@ def summarise(labels: Array, logits: Array, evidence: Array) -> dict[str, Any]:
     confusion = confusion_matrix(labels, logits.argmax(1), logits.shape[1])
     right, sizes = confusion.diagonal(), confusion.sum(1)
     return accuracies(labels, logits, evidence) | {
-        "majority_rate": sizes.max() / sizes.sum(),
         "accuracy_interval": wilson_interval(right.sum(), sizes.sum()),
         "balanced_accuracy_interval": _balanced_interval(right, sizes),
         "log_loss": -log_softmax(logits, axis=1)[np.arange(len(labels)), labels].mean(),

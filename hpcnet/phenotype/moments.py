@@ -10,6 +10,7 @@ import numpy as np
 from hpcnet.arrays import Array
 from hpcnet.bits import popcount
 from hpcnet.jit import kernel
+from hpcnet.phenotype.scaling import normal_quantiles, normal_score
 
 
 def bit_plane(flags: Array) -> Array:
@@ -41,6 +42,49 @@ def level_moments(levels: Array, cells: Array, labels: Array, classes: int, part
     _tally_levels(np.ascontiguousarray(levels.T, np.float32), cells, labels, moments)
     _cells_to_sets(moments.reshape(len(cells), parts, -1))
     return moments
+
+
+def rank_moments(levels: Array, cells: Array, labels: Array, classes: int, parts: int) -> Array:
+    """Of the normal scores of expression levels, ranked within each training set. A row is sorted once."""
+    moments = np.zeros((len(cells), parts, classes, 3, len(levels)))
+    order = np.argsort(levels, axis=1)
+    _tally_ranks(np.take_along_axis(levels, order, 1), order, cells, labels, normal_quantiles(), moments)
+    return moments
+
+
+@kernel
+def _tally_ranks(
+    ordered: Array, order: Array, cells: Array, labels: Array, quantiles: Array, moments: Array
+) -> None:
+    samples = order.shape[1]
+    first, past, below = (
+        np.empty(samples, np.int64),
+        np.empty(samples, np.int64),
+        np.zeros(samples + 1, np.int64),
+    )
+    sums = np.empty((moments.shape[2], 3))
+    for v in range(len(order)):
+        row, known = ordered[v], 0
+        while known < samples and row[known] == row[known]:  # missing values sort last
+            first[known] = first[known - 1] if known and row[known] == row[known - 1] else known
+            known += 1
+        for i in range(known - 1, -1, -1):
+            past[i] = past[i + 1] if i + 1 < known and row[i] == row[i + 1] else i + 1
+        for fit in range(len(cells)):
+            for part in range(moments.shape[1]):
+                for i in range(known):
+                    cell = cells[fit, order[v, i]]
+                    below[i + 1] = below[i] + ((cell != 0) & (cell != part))
+                sums[:] = 0.0
+                for i in range(known if below[known] else 0):
+                    member, label = below[i + 1] - below[i], labels[order[v, i]]
+                    score = member * normal_score(below[first[i]] + below[past[i]], below[known], quantiles)
+                    sums[label, 0] += member
+                    sums[label, 1] += score
+                    sums[label, 2] += score * score
+                for label in range(len(sums)):
+                    for power in range(3):
+                        moments[fit, part, label, power, v] = sums[label, power]
 
 
 @kernel

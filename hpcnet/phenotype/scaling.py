@@ -1,11 +1,15 @@
 """Bringing values to the scale of a network, with what its training samples taught."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
 
 from hpcnet.arrays import Array
+from hpcnet.jit import kernel
+
+STEPS = 1 << 14
 
 
 def as_calls(genotypes: Array) -> Array:
@@ -15,14 +19,30 @@ def as_calls(genotypes: Array) -> Array:
     return np.rint(np.nan_to_num(genotypes, nan=-1)).astype(np.int8)
 
 
-def normal_scores(levels: Array, reference: Array | None = None) -> Array:
-    """The normal quantile of each level's mid-rank in its row of `reference`, or among its own row."""
-    ordered = np.sort(levels, axis=1) if reference is None else reference
-    counts = (~np.isnan(ordered)).sum(1, keepdims=True)
-    twice = np.empty(levels.shape)
-    for row, (known, new) in enumerate(zip(ordered, levels, strict=True)):
-        twice[row] = known.searchsorted(new, "left") + known.searchsorted(new, "right")
-    return np.where(np.isnan(levels), np.nan, ndtri((twice + 1) / (2 * counts + 2))).astype(np.float32)
+@cache
+def normal_quantiles() -> Array:
+    """At even steps from 0 to 1. The infinite ends are moved in by half a step."""
+    return ndtri(np.linspace(0, 1, STEPS + 1).clip(0.5 / STEPS, 1 - 0.5 / STEPS))
+
+
+@kernel
+def normal_score(twice_below: int, count: int, quantiles: Array) -> float:
+    """Of a value with half of `twice_below` of `count` values below it, ties counting half."""
+    place = min(max(twice_below, 1), 2 * count - 1) * (STEPS / 2 / count)
+    step = int(place)
+    return quantiles[step] + (place - step) * (quantiles[step + 1] - quantiles[step])
+
+
+@kernel
+def _normal_scores(levels: Array, reference: Array, quantiles: Array) -> None:
+    """Replace each level by its score among its sorted row of `reference`."""
+    for row in range(len(levels)):
+        known = reference[row, : np.searchsorted(reference[row], np.inf)]
+        for sample in range(levels.shape[1]):
+            level = levels[row, sample]
+            if level == level:
+                twice_below = np.searchsorted(known, level) + np.searchsorted(known, level, "right")
+                levels[row, sample] = normal_score(twice_below, len(known), quantiles)
 
 
 @dataclass(frozen=True)
@@ -46,5 +66,8 @@ class Scaling:
 
 
 def _ranked(values: Array, reference: Array) -> Array:
-    snps = len(values) - len(reference)
-    return np.vstack([values[:snps], normal_scores(values[snps:], reference)]) if len(reference) else values
+    if not len(reference):
+        return values
+    ranked = values.astype(np.float32, order="C")
+    _normal_scores(ranked[len(values) - len(reference) :], reference.astype(np.float32), normal_quantiles())
+    return ranked

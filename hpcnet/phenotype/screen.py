@@ -10,8 +10,8 @@ import numpy as np
 from hpcnet.arrays import Array, Arrays
 from hpcnet.cluster.engine import Engine
 from hpcnet.phenotype.bayes_factors import multinomial_lbf, normal_gamma_lbf, shift_lbf
-from hpcnet.phenotype.moments import call_moments, cell_masks, level_moments
-from hpcnet.phenotype.scaling import as_calls, normal_scores
+from hpcnet.phenotype.moments import call_moments, cell_masks, level_moments, rank_moments
+from hpcnet.phenotype.scaling import as_calls
 from hpcnet.phenotype.settings import Settings
 from hpcnet.phenotype.splits import Splits
 
@@ -119,18 +119,8 @@ class _Block:
         cells[:, self.samples], labels[self.samples] = splits.cells, splits.labels
         if self.snps:
             return partial(call_moments, masks=cell_masks(cells, labels, splits.classes), parts=splits.parts)
-        if self.settings.rank:
-            return self._ranked_moments
-        return partial(level_moments, cells=cells, labels=labels, classes=splits.classes, parts=splits.parts)
-
-    def _ranked_moments(self, levels: Array) -> Array:
-        splits, moments = self.splits, []
-        for fit, part in np.ndindex(len(splits.cells), splits.parts):
-            training = splits.training(fit, part)
-            ranked = normal_scores(levels[:, self.samples[training]])
-            everyone = np.ones((1, len(training)), np.int8)
-            moments.append(level_moments(ranked, everyone, splits.labels[training], splits.classes, 1))
-        return np.stack(moments)
+        moments = rank_moments if self.settings.rank else level_moments
+        return partial(moments, cells=cells, labels=labels, classes=splits.classes, parts=splits.parts)
 
 
 def _best(scores: Array, count: int) -> Array:

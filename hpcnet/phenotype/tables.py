@@ -1,7 +1,4 @@
-"""A model and its validation as the tables that users read.
-
-`catalogue` has a row for each screened variable: variable, kind, name, chrom, bp, cm and the alleles.
-"""
+"""A model and its validation as the tables that users read."""
 
 from collections.abc import Sequence
 
@@ -10,11 +7,32 @@ import pandas as pd
 from scipy.special import softmax
 
 from hpcnet.arrays import Array, Arrays
+from hpcnet.eqtl.placement import cis_window
 from hpcnet.phenotype.families import family_score, regress
 from hpcnet.phenotype.metrics import accuracies, class_scores, roc_curve
 from hpcnet.phenotype.model import Learner, Model
+from hpcnet.study.store import Study
 
 PLACE = ["name", "chrom", "bp", "cm"]
+ALLELES = ["counted_allele", "other_allele"]
+
+
+def catalogue(study: Study, genes: Array | None) -> pd.DataFrame:
+    """A row for each screened variable, in the screen's order. A gene lies at its start."""
+    snps = study.markers.assign(kind="snp", name="")
+    chosen = study.genes if genes is None else study.genes.iloc[genes]
+    placed = chosen.assign(kind="gene", bp=chosen["start"], cm=np.nan, counted_allele="", other_allele="")
+    table = pd.concat([part[["kind", *PLACE, *ALLELES]] for part in (snps, placed)])
+    return table.assign(bp=table["bp"].round().astype("Int64")).rename_axis("variable").reset_index()
+
+
+def node_table(catalogue: pd.DataFrame, learner: Learner, model: Model) -> pd.DataFrame:
+    """What a new study needs to find the model's variables, and to check that they are on its scale."""
+    values = pd.DataFrame(
+        learner.values(model.variables, learner.splits.training(0)), model.variables, dtype=float
+    )
+    nodes = catalogue.loc[model.variables, ["variable", "kind", *ALLELES]]
+    return nodes.assign(median=values.median(axis=1), sd=values.std(axis=1))
 
 
 def screen_table(catalogue: pd.DataFrame, screened: Arrays, model: Model) -> pd.DataFrame:
@@ -61,14 +79,14 @@ def edge_table(catalogue: pd.DataFrame, trait: str, learner: Learner, model: Mod
     return table.sort_values("score", ascending=False, kind="stable")
 
 
-def eqtl_table(catalogue: pd.DataFrame, edges: pd.DataFrame, model: Model, window: float) -> pd.DataFrame:
-    """The edges from a SNP to a gene. `cis` is unknown without positions."""
+def eqtl_table(catalogue: pd.DataFrame, edges: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """The edges from a SNP to a gene. `cis` is within 1 Mb of the gene's start, and unknown without positions."""
     edges = edges[(edges["source_kind"] == "snp") & (edges["target_kind"] == "gene")].reset_index(drop=True)
     nodes = catalogue.iloc[model.variables].set_index("variable")
     snps = nodes[nodes["kind"] == "snp"].loc[edges["source"]].reset_index()
     genes = nodes[nodes["kind"] == "gene"].loc[edges["target"]].reset_index()
     distance = (snps["bp"] - genes["bp"]).abs()
-    cis = ((snps["chrom"] == genes["chrom"]) & (distance <= window)).astype("boolean")
+    cis = (snps["chrom"] == genes["chrom"]) & (distance <= cis_window(None, is_cross=False).size)
     return pd.DataFrame(
         {
             "gene": edges["target"],
@@ -107,9 +125,7 @@ def signature_table(
     return table.sort_values("lbf" if learner.settings.paper else "shift_lbf", ascending=False, kind="stable")
 
 
-def prediction_table(
-    samples: Sequence[str], classes: Sequence[str], logits: Array, **more: Array
-) -> pd.DataFrame:
+def prediction_table(samples: pd.Index, classes: Sequence[str], logits: Array, **more: Array) -> pd.DataFrame:
     """A class's probabilities are headed by its name, or by p_ and its name if another column has that."""
     table = pd.DataFrame({"sample": samples, "predicted": np.array(classes)[logits.argmax(1)], **more})
     prefix = "p_" if table.columns.isin(classes).any() else ""

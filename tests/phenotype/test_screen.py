@@ -95,6 +95,22 @@ def test_all_folds_come_from_one_reading_of_each_row(monkeypatch):
     assert (reads == 1).all()
 
 
+def test_ranks_are_those_of_each_training_set():
+    _, levels, labels = cohort(6, genes=4, missing=0.1)
+    levels = levels.round(1)  # ties
+    found = learner(None, levels, labels, folds=2, rank=True, **EVERYTHING)
+    for row, (fit, part) in enumerate(np.ndindex(3, found.splits.parts)):
+        seen = found.splits.training(fit, part)
+        ranks = stats.rankdata(levels[:, seen], axis=1, nan_policy="omit")
+        scores = stats.norm.ppf((ranks - 0.5) / np.isfinite(ranks).sum(1, keepdims=True))
+        expected = [twins.shift_lbf(x, labels[seen], 2) for x in scores]
+        assert found.screened["scores"][row] == pytest.approx(expected, abs=1e-3)
+        data, _ = found.training(np.arange(4), seen)
+        assert data.levels[1:] == pytest.approx(
+            np.nan_to_num(stats.zscore(scores, 1, nan_policy="omit")), abs=1e-3
+        )
+
+
 def test_ranks_make_any_rising_transform_irrelevant():
     _, levels, labels = cohort(5, missing=0.05)
     plain, raised = (learner(None, x, labels, folds=2, rank=True) for x in (levels, np.exp(levels)))
