@@ -10,7 +10,8 @@ import pandas as pd
 from hpcnet.arrays import Array
 from hpcnet.cluster.engine import Engine
 from hpcnet.eqtl import placement, significance
-from hpcnet.eqtl.genome import Cross, Genome, X
+from hpcnet.eqtl.cross import Cross
+from hpcnet.eqtl.genome import Genome, X
 from hpcnet.eqtl.models import Setup, set_up
 from hpcnet.eqtl.scanning import Search, run_search
 from hpcnet.errors import InputError

@@ -7,9 +7,9 @@ from typing import cast
 import numpy as np
 
 from hpcnet.arrays import Array, Arrays
+from hpcnet.eqtl.cross import Cross
 from hpcnet.eqtl.design import LEAST_SQUARES
 from hpcnet.eqtl.fit import named_effects
-from hpcnet.eqtl.genome import Cross
 from hpcnet.eqtl.regression import Regression
 from hpcnet.jit import vector_kernel
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from hpcnet.arrays import Array
+from hpcnet.eqtl.cross import Cross
 from hpcnet.eqtl.fit import Fit
-from hpcnet.eqtl.genome import Cross, Genome, X
+from hpcnet.eqtl.genome import Genome, X
 from hpcnet.eqtl.kinship import Kinship
 from hpcnet.eqtl.regression import Regression
 from hpcnet.eqtl.residuals import Residuals, residuals

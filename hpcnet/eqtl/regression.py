@@ -1,11 +1,12 @@
 """Regression on expected genotypes: Haley-Knott in a cross, and the linear model in a population."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from hpcnet.arrays import Array
+from hpcnet.eqtl import screen
 from hpcnet.eqtl.design import Design, orthonormal
 from hpcnet.eqtl.fit import LinearFit
 from hpcnet.eqtl.genome import Genome
@@ -13,11 +14,12 @@ from hpcnet.eqtl.residuals import Residuals
 from hpcnet.jit import vector_kernel
 
 
-@dataclass(frozen=True)
+@dataclass
 class Regression:
     genome: Genome
     residuals: Residuals
     genes: Array  # those that this model is for, rising
+    _rounded: screen.Rounded | None = field(default=None, init=False)
 
     def design(self, rows: range, stored: Array) -> Design:
         return orthonormal(self.genome.columns(rows, stored), self.residuals.basis)
@@ -25,6 +27,21 @@ class Regression:
     def batches(self, genes: Array, size: int) -> Iterator[Array]:
         """`genes` in the groups that `fit` takes."""
         return (genes[start : start + size] for start in range(0, len(genes), size))
+
+    def may_explain(self, design: Design, least: Array) -> Array:
+        """For each gene of the study, False if no position of one column can explain as much as `least`."""
+        values = self.residuals.values
+        if (
+            len(values) < screen.LEAST_GENES
+            or values.shape[1] > screen.MOST_SAMPLES
+            or not screen.available()
+        ):
+            return np.ones(len(values), bool)
+        self._rounded = self._rounded or screen.Rounded.of(values, screen.GENES)
+        # Without some samples the basis is no longer of unit norm, and the bound does not hold.
+        return screen.may_reach(self._rounded, design.basis[0], np.sqrt(least)) | (
+            self.residuals.pattern >= 0
+        )
 
     def responses(self, genes: Array, orders: Array | None) -> tuple[Array, Array]:
         """A row for each gene, or for each gene and order; and the gene of each row."""

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from hpcnet.arrays import Array, Arrays
 from hpcnet.cluster.engine import Engine
 from hpcnet.eqtl.fit import Fit
-from hpcnet.eqtl.models import Setup
+from hpcnet.eqtl.models import Model, Setup
 from hpcnet.eqtl.peaks import PEAK, chromosome_peaks, merge_loci, passing_pairs
+from hpcnet.eqtl.regression import Regression
 from hpcnet.eqtl.significance import explained_at
 
 PIECE_FLOPS = 2e12  # for each core between checkpoints: about ten seconds
@@ -35,7 +37,14 @@ class Search:
         """Those of `genes` that could have a result in `rows`."""
         if np.isfinite(self.lod):
             return genes
-        return genes[self._overlaps(rows, genes) | np.isin(genes, self.curves)]
+        return genes[self._singled_out(rows, genes)]
+
+    def screened(self, model: Model, design: Any, rows: range, genes: Array) -> Array:
+        """`genes` without most of those that have no peak in this tile of a population."""
+        if self.setup.genome.is_cross or not isinstance(model, Regression) or not np.isfinite(self.lod):
+            return genes
+        possible = model.may_explain(design, explained_at(self.lod, self.setup.residuals.counts))
+        return genes[possible[genes] | self._singled_out(rows, genes)]
 
     def peaks(self, fit: Fit, rows: range, genes: Array) -> Array:
         """The peaks in one tile, numbered as in the study."""
@@ -55,6 +64,9 @@ class Search:
 
     def merged(self, peaks: Array) -> Array:
         return peaks if self.coordinates is None else merge_loci(peaks, self.coordinates)
+
+    def _singled_out(self, rows: range, genes: Array) -> Array:
+        return self._overlaps(rows, genes) | np.isin(genes, self.curves)
 
     def _overlaps(self, rows: range, genes: Array) -> Array:
         return (self.windows[0, genes] < rows.stop) & (self.windows[1, genes] > rows.start)
@@ -118,7 +130,7 @@ def scan_rows(search: Search, rows: range, stored: Array) -> Arrays:
                 continue
             part = slice(tile.start - rows.start, tile.stop - rows.start)
             design = model.design(tile, stored[part])
-            for genes in model.batches(wanted, setup.batch_size(tile)):
+            for genes in model.batches(search.screened(model, design, tile, wanted), setup.batch_size(tile)):
                 fit = model.fit(design, genes)
                 peaks.append(search.peaks(fit, tile, genes))
                 if len(drawn := np.flatnonzero(np.isin(genes, search.curves))):

@@ -32,28 +32,35 @@ def strong_eqtls(mapping: Mapping) -> Array:
 
 
 def find_swaps(setup: Setup, eqtls: Array, samples: pd.Index) -> pd.DataFrame:
-    """The samples whose expression fits another's genotypes far better than their own."""
+    """The samples whose expression does not fit their own genotypes, and whose it fits instead, if any."""
     if len(eqtls) < LEAST_EQTLS:
         return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
     observed, predicted = _observed_and_predicted(setup, eqtls)
     present = (observed != 0).astype(np.float32)
-    n = len(samples)
-    best, gain = np.empty(n, np.intp), np.empty(n)
-    for start in range(0, n, BLOCK):
-        own = np.arange(start, min(start + BLOCK, n))
+    best, gain = _best_matches(observed, present, predicted)
+    own, other = (_cosines(observed, genotypes * present) for genotypes in (predicted, predicted[best]))
+    typical = np.median(own)
+    # A likelihood ratio exceeds t with probability at most 1 / t, and there are n^2 of them. That trusts the
+    # model too far: a profile that is noisy, or extreme in genes that move together, still resembles its own.
+    unlikely = gain > np.log(len(samples) ** 2 / FALSE_ALARM)
+    wrong = unlikely & (own < np.maximum(other, typical / 2) / 2)
+    # The best of many strangers can fit fairly well. Name one that fits as well as is usual, or is also wrong.
+    named = wrong[best] | (other > 0.75 * typical)
+    mutual = best[best] == np.arange(len(samples))
+    columns = samples, samples.take(best).where(named, ""), gain / np.log(10), other, own, mutual & named
+    table = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+    return table[wrong].sort_values("lod", ascending=False, kind="stable")
+
+
+def _best_matches(observed: Array, present: Array, predicted: Array) -> tuple[Array, Array]:
+    """Each profile's likeliest sample, and the log-likelihood that it, or no genotype at all, gains."""
+    best, gain = np.empty(len(observed), np.intp), np.empty(len(observed))
+    for start in range(0, len(observed), BLOCK):
+        own = np.arange(start, min(start + BLOCK, len(observed)))
         likelihood = observed[own] @ predicted.T - present[own] @ (predicted**2).T / 2
         best[own] = likelihood.argmax(axis=1)
-        gain[own] = likelihood.max(axis=1) - likelihood[own - start, own]
-    # A likelihood ratio exceeds t with probability at most 1 / t, and there are n^2 of them.
-    suspects = np.flatnonzero(gain > np.log(n * n / FALSE_ALARM))
-    fits = best[suspects]
-    correlation, own_correlation = (
-        _cosines(observed[suspects], predicted[other] * present[suspects]) for other in (fits, suspects)
-    )
-    columns = samples[suspects], samples[fits], gain[suspects] / np.log(10), correlation, own_correlation
-    table = pd.DataFrame(dict(zip(COLUMNS, (*columns, best[fits] == suspects), strict=True)))
-    # A profile that is merely noisy, or extreme in genes that move together, still resembles its own sample.
-    return table[own_correlation < correlation / 2].sort_values("lod", ascending=False, kind="stable")
+        gain[own] = np.maximum(likelihood.max(axis=1), 0) - likelihood[own - start, own]
+    return best, gain
 
 
 def _observed_and_predicted(setup: Setup, eqtls: Array) -> tuple[Array, Array]:

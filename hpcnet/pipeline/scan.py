@@ -11,8 +11,9 @@ import pandas as pd
 
 from hpcnet.arrays import Array
 from hpcnet.eqtl import placement, swaps
+from hpcnet.eqtl.cross import Cross
 from hpcnet.eqtl.curves import WHOLE_GENOME, curve_table, curves_around, named_genes, strongest_genes
-from hpcnet.eqtl.genome import Cross, Genome, load_genome
+from hpcnet.eqtl.genome import Genome, load_genome
 from hpcnet.eqtl.mapping import Mapping, find_peaks
 from hpcnet.eqtl.models import LEAST_DF, Setup, set_up
 from hpcnet.eqtl.permutations import MOST_PERMUTATIONS, permutation_test
@@ -209,9 +210,9 @@ def _report_swaps(run: Run, setup: Setup, data: Dataset, mapping: Mapping) -> No
     if len(eqtls) < swaps.LEAST_EQTLS:
         log.info("Sample labels were not checked: that needs %d strong eQTLs.", swaps.LEAST_EQTLS)
     if len(found):
-        pairs = [f"{sample} fits {fits}" for sample, fits in zip(found["sample"], found["fits"], strict=True)]
+        pairs = list(found["sample"] + " fits " + found["fits"].replace("", "no sample"))
         log.warning(
-            "Sample labels look swapped. These expression profiles fit another sample's genotypes: %s%s. "
+            "Sample labels look swapped. These expression profiles do not fit their own genotypes: %s%s. "
             "Correct the labels, or leave the samples out with --only-samples; see swaps.tsv.",
             ", ".join(pairs[:10]),
             f" and {len(pairs) - 10} more" if len(pairs) > 10 else "",

@@ -50,7 +50,7 @@ def scan_all(path, inputs, **options):
 
 
 def least_squares(y, columns, covariates=None):
-    """LOD score, coefficients of `columns` and the residual degrees of freedom, on the samples with a value."""
+    """LOD score, coefficients of `columns` and residual degrees of freedom, on the samples with a value."""
     y, present = np.asarray(y, float), np.isfinite(y)
     null = np.column_stack([np.ones(len(y))] + ([] if covariates is None else [covariates]))[present]
     full = np.column_stack([np.column_stack(columns)[present], null])

@@ -60,7 +60,7 @@ def test_x_is_tested_within_each_sex_and_direction(tmp_path, male_code):
     noise = rng.normal(size=(2, 240))
     inputs["expression"].iloc[:] = noise + np.stack([3.0 * (group == 2), 2 * allele[4] * (group == 2)])
     sex = pd.DataFrame({"sex": np.where(group == 2, "male", "female")}, inputs["genotypes"].columns)
-    _, lods = scan_all(tmp_path, inputs | {"traits": sex})
+    _, lods = scan_all(tmp_path, inputs | {"traits": sex.assign(pgm=1 * (group == 1))})
     strata = np.eye(3)[group]
     expected = least_squares(inputs["expression"].iloc[1], list(strata.T * allele[4]), strata)[0]
     assert lods.loc["g1", "m20"] == pytest.approx(expected, abs=0.1)

@@ -14,8 +14,11 @@ def test_cis_p_values_and_thresholds_equal_those_of_explicit_shuffles(tmp_path):
     study = hpcnet.import_study(tmp_path / "study.zarr", **inputs)
     found = hpcnet.scan(study, permutations=99, seed=7, transform="none").permutations.set_index("gene")
     orders = stream(7, "permutations").permuted(np.tile(np.arange(80), (99, 1)), axis=1)
+    markers = inputs["markers"]
     for gene, place in inputs["genes"].iterrows():
-        near = inputs["markers"].query("chrom == @place.chrom and abs(bp - @place.start) <= 1e6").index
+        near = markers.index[
+            (markers["chrom"] == place["chrom"]) & (abs(markers["bp"] - place["start"]) <= 1e6)
+        ]
         y = inputs["expression"].loc[gene].to_numpy()
         present, calls = np.isfinite(y), inputs["genotypes"].loc[near].to_numpy()
         best = [

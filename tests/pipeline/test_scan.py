@@ -84,14 +84,17 @@ def test_every_gene_has_a_result_or_a_reason(tmp_path):
 
 
 @pytest.mark.parametrize("design", ["f2", "population"])
-def test_swapped_samples_are_named_and_an_outlier_is_not(tmp_path, design):
+def test_swapped_and_foreign_samples_are_named_and_a_noisy_one_is_not(tmp_path, design):
     rng = np.random.default_rng(3)
     inputs, _ = tables(rng, design, chromosomes=15, genes=100, effect=1.5)
-    inputs["expression"]["s9"] = rng.normal(1.5, 6, 100)
+    inputs["expression"]["s9"] += rng.normal(0, 1.5, 100)
+    inputs["expression"]["s20"] = tables(rng, design, chromosomes=15, genes=100, effect=1.5)[0]["expression"][
+        "s0"
+    ]
     inputs["expression"] = inputs["expression"].rename(columns={"s4": "s61", "s61": "s4"})
     result = hpcnet.scan(hpcnet.import_study(tmp_path / "study.zarr", **inputs))
-    assert result.swaps.set_index("sample")["fits"].to_dict() == {"s4": "s61", "s61": "s4"}
-    assert result.swaps["mutual"].all()
+    assert result.swaps.set_index("sample")["fits"].to_dict() == {"s4": "s61", "s61": "s4", "s20": ""}
+    assert result.swaps["mutual"].sum() == 2
     assert any("s4 fits s61" in notice for notice in result.record["notices"])
 
 
