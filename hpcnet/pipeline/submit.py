@@ -9,7 +9,6 @@ from hpcnet.cluster import slurm
 from hpcnet.cluster.mpi import import_mpi
 from hpcnet.cluster.profile import Profile
 from hpcnet.cluster.script import Job
-from hpcnet.errors import InputError
 from hpcnet.pipeline.folder import RunFolder, now
 
 log = logging.getLogger("hpcnet")

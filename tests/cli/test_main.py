@@ -3,8 +3,10 @@ import logging
 import os
 import pickle
 import pty
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -81,3 +83,8 @@ def test_a_subpackage_and_its_function_share_a_name():
     assert "study" in inspect.signature(hpcnet.sem).parameters
     with pytest.raises(hpcnet.InputError, match="does not exist"):
         hpcnet.sem("no such study")
+
+
+def test_the_stub_lists_the_public_names():
+    stub = Path(hpcnet.__file__).with_suffix(".pyi").read_text()
+    assert set(re.findall(r" as (\w+)", stub)) == set(hpcnet.__all__)

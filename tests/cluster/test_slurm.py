@@ -17,7 +17,7 @@ def until(condition):
 
 
 def test_three_nodes_with_awkward_paths(slurm, expected_edges, small_cross, tmp_path):
-    here = tmp_path / 'it\'s "my" $HOME'
+    here = tmp_path / 'it\'s "my" $HOME %j'
     here.mkdir()
     submit = [*HPCNET, "submit", "--nodes", 3, "--cores", 1, "--wait", "--", *network(small_cross, "a run")]
     assert_clean(run(*slurm, *submit, cwd=here))
