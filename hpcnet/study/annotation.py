@@ -28,7 +28,7 @@ def read_annotation(source: Source, genotypes: bool) -> pd.DataFrame:
     table.attrs["name"] = source_name(source, "markers" if genotypes else "genes")
     numbers = [is_number(cell) for cell in table.columns]
     if frame is None and genotypes and numbers[2:4] == [True, True] and len(numbers) in (4, 6):  # .map, .bim
-        table = with_header(table, ["chrom", "id", "cm", "bp"])
+        table = with_header(table, ["chrom", "id", "cm", "bp"]).replace({"chrom": {"0": ""}})
         return table.drop(columns="cm") if (table["cm"] == "0").all() else table
     if (
         frame is None
@@ -56,7 +56,7 @@ def annotate(matrix: Matrix, table: pd.DataFrame | None, genotypes: bool) -> Mat
     positions = match(matrix.ids, given.index, kind, name)
     found = positions >= 0
     if not found.any():
-        raise no_shared_ids(kind, name, list(given.index[:4]), matrix.name, list(matrix.ids[:4]))
+        raise no_shared_ids(kind, name, given.index, matrix.name, matrix.ids)
     if not found.all():
         absent = f"{(~found).sum():,} of the {len(found):,} {kind}s of {matrix.name} ({examples(matrix.ids[~found])})"
         if genotypes and found.mean() < 0.5 and (own["chrom"] == "").all():

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
-from hpcnet.study.text import shorten
+from hpcnet.study.text import is_number, shorten
 
 MISSING_WORDS = frozenset(
     [
@@ -63,11 +63,13 @@ def parse_numbers(
             break
         except pa.ArrowInvalid:
             continue
-    check_finite(values, place)
-    return values
+    return checked(values, place, missing)
 
 
-def check_finite(values: Array, place: Place) -> None:
+def checked(values: Array, place: Place, missing: Sequence[str]) -> Array:
+    """Finite values, with NaN for the numbers that the user named as missing."""
+    if codes := [float(code) for code in missing if is_number(code)]:
+        values = np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
     infinite = np.isinf(values)
     if infinite.any():
         index = int(infinite.argmax())
@@ -75,6 +77,7 @@ def check_finite(values: Array, place: Place) -> None:
             f"{place(index)}: the value is infinite or too large ({values.flat[index]}). Replace it with NA; "
             "if it is the logarithm of zero, import the values before the logarithm."
         )
+    return values
 
 
 def _blank(cells: pa.Array, mask: pa.Array) -> pa.Array:

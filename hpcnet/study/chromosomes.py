@@ -18,7 +18,7 @@ NUMBERED_X = ("20", "21", "23")
 
 
 def normalise(names: pd.Series) -> pd.Series:
-    """chr01, Chr1 and 1 all become "1"; chrx becomes "X". Unknown chromosomes, and PLINK's 0, become ""."""
+    """chr01, Chr1 and 1 all become "1"; chrx becomes "X". Unknown chromosomes become ""."""
     return names.map({name: _normalise(name) for name in names.unique()}).astype(str)
 
 
@@ -68,7 +68,7 @@ def match_chromosomes(markers: pd.DataFrame, genes: pd.DataFrame) -> None:
 
 def _normalise(name: str) -> str:
     name = re.sub(r"^chr(om(osome)?)?[ _.]?(?=.)", "", name.strip(), flags=re.IGNORECASE)
-    if number := re.fullmatch(r"0*(\d*)([.,]0+)?", name):
+    if number := re.fullmatch(r"0*(\d+)([.,]0+)?", name):
         return number[1]
     if name.lower() in MISSING_WORDS or name.lower() in ("un", "unknown"):
         return ""

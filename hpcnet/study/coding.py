@@ -47,6 +47,8 @@ def decode(
     listed = [_canonical(code) for code in codes or ()]
     absent = {_canonical(word) for word in missing}
     used = sorted({word for word in words if word in listed or not (word in absent or _is_no_call(word))})
+    if not listed and len(used) > 2 and [*filter(is_number, used)] == ["0"]:
+        used.remove("0")  # among letters, PLINK's missing allele
     if not used:
         raise InputError(f"{matrix.name} has no genotypes: every cell is missing. Check the file.")
     if listed:
@@ -59,6 +61,7 @@ def decode(
     elif are_nucleotides(used):
         return decode_nucleotides(matrix, [word if word in used else "" for word in words]), None
     else:
+        _check_no_calls(matrix, set(words) - absent)
         coding = _letter_coding(matrix, used)
     return apply_coding(matrix, coding), coding
 
@@ -149,10 +152,23 @@ def _letter_coding(matrix: Matrix, used: list[str]) -> Coding:
     raise _unknown_coding(matrix, used)
 
 
-def _unknown_coding(matrix: Matrix, used: list[str]) -> InputError:
+def _check_no_calls(matrix: Matrix, words: set[str]) -> None:
+    """N usually means no call, but may stand for a parent."""
+    for word in sorted(words & {"N", "NN", "U"}):
+        counts = _counts(matrix)
+        if counts[word] > 0.2 * counts.sum():
+            raise InputError(f"{matrix.name}: {word!r} is common, and may be a genotype or no call. {REMEDY}")
+
+
+def _counts(matrix: Matrix) -> pd.Series:
+    """How often each word stands in the first rows."""
     assert matrix.words is not None
     counts = np.bincount(matrix.read(matrix.blocks()[0]).ravel(), minlength=len(matrix.words))
-    rarest = pd.Series(counts).groupby([_canonical(word) for word in matrix.words]).sum()[used].idxmin()
+    return pd.Series(counts).groupby([_canonical(word) for word in matrix.words]).sum()
+
+
+def _unknown_coding(matrix: Matrix, used: list[str]) -> InputError:
+    rarest = _counts(matrix)[used].idxmin()
     return InputError(
         f"{matrix.name}: the genotype codes {examples(used, 8)} are ambiguous or fit no known coding; the "
         f"rarest is {rarest!r} ({_place(matrix, str(rarest)).removeprefix(matrix.name + ', ')}). {REMEDY}"

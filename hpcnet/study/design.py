@@ -97,7 +97,7 @@ def infer_design(seen: Survey, coding: Coding | None, is_cross: bool) -> tuple[s
         return "f2", "linked markers with three genotypes in the ratio 1:2:1"
     low, high = seen.classes
     inbred = (low, high) == (0, 2) and seen.shares[1] <= MAX_STRAY_SHARE and seen.is_balanced
-    two_codes = seen.shares.min() < 0.01 and seen.segregates(high)
+    two_codes = seen.shares.min() < 0.05 and abs(seen.shares[high] - 0.5) < 0.1 and seen.segregates(high)
     if not (is_cross or inbred or two_codes):
         return "population", "allele frequencies are not those of a cross"
     if (low, high) != (0, 2) and coding is not None and coding.alleles is not None:

@@ -1,7 +1,7 @@
 """Joining files by ID."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 import numpy as np
@@ -56,7 +56,7 @@ def match(wanted: pd.Index, offered: pd.Index, kind: str, name: str) -> Array:
 
 
 def no_shared_ids(
-    kind: str, name: str, ids: Sequence[str], other: str, other_ids: Sequence[str]
+    kind: str, name: str, ids: Iterable[str], other: str, other_ids: Iterable[str]
 ) -> InputError:
     return InputError(
         f"{name} ({examples(ids)}) and {other} ({examples(other_ids)}) share no {kind} IDs. Files are joined "
@@ -111,4 +111,4 @@ def _share(ids: pd.Index, known: pd.Index | None) -> float:
 def _loose(ids: pd.Index) -> pd.Index:
     text = ids.astype(str).str.lower().str.replace(r"^(ens[a-z]*\d+)\.\d+$", r"\1", regex=True)
     text = text.str.replace(r"^x(\d)", r"\1", regex=True).str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)
-    return pd.Index(text.str.replace(r"[-. ]", ".", regex=True))
+    return pd.Index(text.str.replace(r"[-._ ]", ".", regex=True))

@@ -1,6 +1,6 @@
 """What tables say about markers and genes: positions, alleles and names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from hpcnet.errors import InputError
 from hpcnet.study.cells import MISSING_WORDS
 from hpcnet.study.chromosomes import normalise
 from hpcnet.study.store import GENE_COLUMNS, MARKER_COLUMNS
-from hpcnet.study.tables import GENE_HEADERS, ID_HEADERS, MARKER_HEADERS, find_column, numeric_column, plain
+from hpcnet.study.tables import GENE_HEADERS, MARKER_HEADERS, find_column, numeric_column, plain
 from hpcnet.study.text import examples
 
 CHROM = ("chrom", "chr", "chromosome", "chromosomename", "chromosomescaffoldname", "seqname", "seqnames")
@@ -39,38 +39,7 @@ GENE_NAMES = {
     "strand": ("strand",),
     "name": ("name", "genename", "symbol", "genesymbol", "hgncsymbol", "externalgenename"),
 }
-# Beside values, s1 and s2 are samples.
-_BESIDE_VALUES = {name for names in (*MARKER_NAMES.values(), *GENE_NAMES.values()) for name in names} - {
-    "s1", "s2", "a1", "a2",
-} | {"description", "alleles"}  # fmt: skip
 STRANDS = {"+": "+", "1": "+", "+1": "+", "w": "+", "plus": "+", "-": "-", "-1": "-", "c": "-", "minus": "-"}
-
-
-def leading_columns(header: Sequence[str], named: bool = False) -> int:
-    """How many columns of a matrix come before its values. With `named`, 0 unless the first says it is one."""
-    names = [plain(cell) for cell in header[:20]]
-    if names[0] in CHROM and names[1:3] == ["start", "end"]:  # a phenotype BED, QTLtools' if it has a strand
-        return 6 if names[5:6] == ["strand"] else 4
-    if named and names[0] not in ID_HEADERS:
-        return 0
-    count = 1
-    while count < len(names) and (
-        names[count] in _BESIDE_VALUES or (names[count] == "length" and names[count - 1] in ("strand", "end"))
-    ):
-        count += 1
-    return count
-
-
-def row_labels(front: pd.DataFrame, genotypes: bool) -> tuple[pd.Index, pd.DataFrame]:
-    """IDs and labels from the columns that stand before a matrix's values."""
-    if plain(front.columns[0]) in CHROM:
-        labels = bed_labels(front)
-    else:
-        column = 1 if not front.columns[0] and plain(front.columns[1]) in ID_HEADERS[:-2] else 0
-        if not genotypes and (chrom := find_column(front, CHROM)) is not None:
-            front = _merge_exons(front) if front.iloc[:, chrom].str.contains(";").any() else front
-        labels = (marker_labels if genotypes else gene_labels)(front, column)
-    return labels.index, labels
 
 
 def id_column(table: pd.DataFrame, ids: pd.Index | None, genotypes: bool) -> int:
@@ -180,11 +149,3 @@ def _base_pairs(cells: pd.Series, name: str, remedy: str) -> Array:
             f"not a position in base pairs. {remedy}"
         )
     return values
-
-
-def _merge_exons(front: pd.DataFrame) -> pd.DataFrame:
-    """featureCounts lists the chromosome, start, end and strand of every exon, separated by semicolons."""
-    front = front.copy()
-    for column in front.columns[1:]:
-        front[column] = front[column].str.split(";").str[-1 if plain(column) == "end" else 0]
-    return front

@@ -1,4 +1,4 @@
-"""A matrix on its way into a study: labelled, readable by rows, and never whole in memory when it is large."""
+"""A matrix on its way into a study: labelled, readable by rows, and on disk when it is large."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
-from hpcnet.study.cells import Place, check_finite, parse_numbers
+from hpcnet.study.cells import Place, checked, parse_numbers
 
 BLOCK_VALUES = 2**20
 MEMORY_BYTES = 2**27
@@ -54,9 +54,8 @@ class Matrix:
 
     def transposed(self) -> Self:
         assert self.read_columns is not None
-        return replace(
-            self, ids=self.samples, samples=self.ids, read=self.read_columns, read_columns=self.read
-        )
+        turned = replace(self, ids=self.samples, samples=self.ids, labels=None)
+        return replace(turned, read=self.read_columns, read_columns=self.read)
 
     def take(self, rows: Array, samples: pd.Index) -> Self:
         """These rows and samples, in this order."""
@@ -172,8 +171,7 @@ class CellSpool:
         if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
             return parse_numbers(cells, place, np.float32, self._missing)
         values: Array = cells.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
-        check_finite(values, place)
-        return values
+        return checked(values, place, self._missing)
 
     def _to_dosages(self) -> None:
         assert self._words is not None

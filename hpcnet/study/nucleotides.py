@@ -15,7 +15,7 @@ IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 
 def are_nucleotides(codes: list[str]) -> bool:
     """Codes that two letters explain, such as A and C, may as well stand for the two parents of a cross."""
-    pairs = [_pair(code) for code in codes if code != "0"]
+    pairs = [_pair(code) for code in codes]
     return all(pairs) and len(set("".join(pairs)) & set("ACGT")) > 2
 
 

@@ -10,8 +10,9 @@ from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.study.cells import MISSING_WORDS, NotANumberError
 from hpcnet.study.joining import check_ids, match, no_shared_ids, overlap
+from hpcnet.study.layout import edge_columns
 from hpcnet.study.sentinels import blank_sentinel
-from hpcnet.study.tables import SAMPLE_HEADERS, find_column, numeric_column, plain
+from hpcnet.study.tables import SAMPLE_HEADERS, numeric_column, plain
 from hpcnet.study.text import examples, is_number
 
 log = logging.getLogger("hpcnet")
@@ -21,26 +22,33 @@ SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
 
 def candidate_ids(table: pd.DataFrame) -> pd.Index:
     """The IDs that may be this table's samples, before it is known which way it lies."""
-    column = find_column(table, (*SAMPLE_HEADERS, "id")) or 0
+    column = next((i for i, label in enumerate(table.columns) if plain(label) in (*SAMPLE_HEADERS, "id")), 0)
     return pd.Index([*table.columns[1:], *table.iloc[:, column]], dtype=str)
 
 
 def by_sample(table: pd.DataFrame, samples: pd.Index, owner: str) -> pd.DataFrame:
     """One sample a row, with the samples' IDs as the index; still text."""
     name = table.attrs["name"]
-    named = find_column(table, (*SAMPLE_HEADERS, "id"))
-    # A column of small numbers, such as age, may match numbered samples by chance.
-    columns = [named] if named is not None else []
-    columns += [i for i in range(min(table.shape[1], 50)) if i == 0 or table.iloc[:, i].is_unique]
-    shared = [overlap(pd.Index(table.iloc[:, i], dtype=str).unique(), samples) for i in columns]
-    across = overlap(table.columns[1:].unique(), samples)
-    if max(across, *shared) == 0:
-        raise no_shared_ids("sample", name, list(table.iloc[:4, columns[0]]), owner, list(samples[:4]))
-    if across > max(shared):
-        table, column = transposed(table), 0
-    else:
-        column = columns[0] if 2 * shared[0] > max(shared) else columns[int(np.argmax(shared))]
-    return indexed(table, column)
+    named = [i for i, label in enumerate(table.columns) if plain(label) in (*SAMPLE_HEADERS, "id")]
+    others = [i for i in edge_columns(table.shape[1]) if i == 0 or table.iloc[:, i].is_unique]
+    shared = {i: overlap(pd.Index(table.iloc[:, i], dtype=str).unique(), samples) for i in named + others}
+    across, most = overlap(table.columns[1:].unique(), samples), max(shared.values())
+    if max(across, most) == 0:
+        raise no_shared_ids("sample", name, table.iloc[:, (named + others)[0]], owner, samples)
+    if across > most:
+        is_numbered = table.columns[0] == "" and not overlap(table.columns[1:2], samples)
+        is_numbered &= not any(map(is_number, table.iloc[:, 1])) and all(map(is_number, table.iloc[:, 0]))
+        return indexed(transposed(table.iloc[:, int(is_numbered) :]), 0)
+    # Row numbers, or a column such as age, may match numbered samples by chance.
+    if named and 2 * shared[column := max(named, key=shared.__getitem__)] > most:
+        return indexed(table, column)
+    best = [i for i in others if shared[i] == most]
+    if table.columns[best[0]] == "" and (table.iloc[:, best[0]] != table.iloc[:, best[-1]]).any():
+        raise InputError(
+            f"{name}: both the row names and the column {table.columns[best[-1]]!r} look like the sample IDs. "
+            "Call the right column `sample`."
+        )
+    return indexed(table, best[0])
 
 
 def transposed(table: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +96,7 @@ def typed(table: pd.DataFrame, missing: Sequence[str] = (), strict: bool = True)
     return result
 
 
-def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, list[tuple[str, str, str]]]:
+def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, pd.Index]:
     """The rows of the study's samples, empty where the table has none; and the samples that only it has."""
     name = table.attrs["name"]
     positions = match(samples, table.index, "sample", name)
@@ -97,7 +105,7 @@ def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, list[
         log.warning("%s lacks %d of the samples (%s).", name, len(absent), examples(absent))
     unused = table.index.delete(positions[positions >= 0])
     rows = table.reset_index(drop=True).reindex(positions).set_axis(samples)
-    return rows, [("sample", sample, "no genotypes or expression") for sample in unused]
+    return rows, unused
 
 
 def sex_of(table: pd.DataFrame) -> pd.Series | None:
@@ -115,5 +123,7 @@ def _categories(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
     absent = MISSING_WORDS - {"-"} if (cells == "+").any() else MISSING_WORDS
     lower = cells.str.lower()
     keys = lower.where((lower.str.len() > 2) | lower.isin(SEXES), cells)
-    merged = cells.groupby(keys).transform("min") if keys.nunique() < cells.nunique() else cells
+    merged = cells
+    if keys.nunique() < cells.nunique():
+        merged = cells.groupby(keys).transform(lambda spellings: spellings.mode().iloc[0])
     return merged.mask(lower.isin(absent) | cells.isin(missing))

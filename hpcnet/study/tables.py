@@ -20,13 +20,15 @@ from hpcnet.study.text import (
     first_bytes,
     is_number,
     open_table,
-    read_lines,
 )
 
 Source = Any  # a path, a DataFrame, a Series or an xarray DataArray
 Aliases = Mapping[str, Sequence[str]]
 
-SAMPLE_HEADERS = ("sample", "samples", "sampleid", "samplename", "iid", "individual", "subject", "mouseid")
+SAMPLE_HEADERS = (
+    "sample", "samples", "sampleid", "samplename", "iid", "individual", "individualid", "subject", "subjectid",
+    "patient", "patientid", "mouse", "mouseid", "animal", "animalid",
+)  # fmt: skip
 GENE_HEADERS = ("gene", "genes", "geneid", "probe", "probeid", "probeset", "phenotypeid", "targetid", "pid")
 MARKER_HEADERS = ("marker", "markers", "markerid", "snp", "snpid", "rsid", "rs", "variant", "variantid")
 ID_HEADERS = (*SAMPLE_HEADERS, *GENE_HEADERS, *MARKER_HEADERS, "id", "ids", "idref", "name", "symbol")
@@ -50,6 +52,7 @@ def read_table(
     name = table.attrs["name"]
     if columns is not None:
         table = _pick_columns(table, columns, optional or {}, known)
+        table = _filled_rows(table, [column for column in columns if column not in numeric], name)
     for column in numeric:
         if column in table:
             table[column] = numeric_column(table[column], name)
@@ -59,7 +62,7 @@ def read_table(
 def read_ids(source: Source | Iterable[str]) -> list[str]:
     """IDs without repeats, from a list, the first column of a table, or one line of a file."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        ids = [str(value).strip() for value in source]
+        ids = list(as_text(list(source)))
     elif isinstance(source, pd.DataFrame):
         ids = list(text_frame(source).iloc[:, 0])
     else:
@@ -74,6 +77,8 @@ def read_ids(source: Source | Iterable[str]) -> list[str]:
             ids = list(table.iloc[:, column or 0])
             if column is None:
                 ids.insert(0, table.columns[0])
+                titled = [i for i, cell in enumerate(ids[:4]) if plain(cell) in ID_HEADERS]
+                ids = ids[titled[0] + 1 :] if titled else ids
     return [value for value in dict.fromkeys(ids) if value]
 
 
@@ -124,13 +129,12 @@ def as_text(values: Iterable[Any]) -> pd.Index:
     return pd.Index(text.where(cells.notna(), "").str.strip(), dtype=str)
 
 
-def text_frame(source: Source, separator: str | None = None) -> pd.DataFrame:
+def text_frame(source: Source, pad: bool = True, row_numbers: bool = False) -> pd.DataFrame:
     """Every cell as text. The index holds line numbers and `attrs["name"]` the source, for messages."""
     frame = as_frame(source)
     if frame is None:
-        file = existing_file(source)
-        return frame_of(open_table(file, read_lines(file), separator))
-    if has_labels(frame):
+        return frame_of(open_table(existing_file(source)), pad)
+    if has_labels(frame) or row_numbers:
         frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
     table = pd.DataFrame({i: as_text(frame.iloc[:, i]) for i in range(frame.shape[1])})
     table.columns = as_text(frame.columns)
@@ -139,9 +143,9 @@ def text_frame(source: Source, separator: str | None = None) -> pd.DataFrame:
     return table
 
 
-def frame_of(text: TextTable) -> pd.DataFrame:
+def frame_of(text: TextTable, pad: bool = False) -> pd.DataFrame:
     numbers, rows = [], []
-    for number, cells in text.rows():
+    for number, cells in text.rows(pad):
         check_limit(text.name, "rows", number)
         numbers.append(number)
         rows.append(cells)
@@ -177,6 +181,18 @@ def numeric_column(cells: pd.Series, name: str, missing: Sequence[str] = (), who
         return f"{name}, {cells.index.name} {cells.index[index]}, column {cells.name!r}"
 
     return parse_numbers(pa.array(cells.to_numpy(), pa.string()), place, missing=missing, whole=whole)
+
+
+def _filled_rows(table: pd.DataFrame, columns: list[str], name: str) -> pd.DataFrame:
+    empty = table[columns] == ""
+    partial = empty.any(axis=1) & ~empty.all(axis=1)
+    if partial.any():
+        row = int(partial.to_numpy().argmax())
+        raise InputError(
+            f"{name}, {table.index.name} {table.index[row]} ({examples(filter(None, table[columns].iloc[row]))}): "
+            f"no {empty.iloc[row].idxmax()}. Fill it in, or remove the row."
+        )
+    return table[~empty.all(axis=1)] if columns else table
 
 
 def _pick_columns(

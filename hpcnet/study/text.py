@@ -4,11 +4,12 @@ import csv
 import io
 import os
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,6 +23,8 @@ Line = tuple[int, str]  # its number in the file, and its text
 COMPRESSION = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 SEPARATORS = "\t;,| "
 SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 200_000
+MAX_LINES_A_CELL = 50
+_OPEN_QUOTE = re.compile(r'(^|[\t,;])"([^"]|"")*$')
 _FILLED = re.compile(r'[^\s,;|"]')
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -36,23 +39,19 @@ class TextTable:
     header_line: int
     lines: Iterator[Line]
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The cells of each line. Spreadsheets pad rows with empty cells, and leave final ones out."""
-        width = len(self.header)
-        for number, line in self.lines:
-            cells = split_cells(line, self.separator)
-            if len(cells) != width:
-                if any(cells[width:]) or (len(cells) < width and self.separator == " "):
-                    raise self.ragged(number, cells)
-                cells = (cells + [""] * width)[:width]
-            yield number, cells
+    def rows(self, pad: bool = False) -> Iterator[tuple[int, list[str]]]:
+        return ((line[0], self.cells(line, pad)) for line in self.lines)
 
-    def ragged(self, number: int, cells: list[str]) -> InputError:
-        return InputError(
-            f"{self.name}, line {number} ({shorten(cells[0])!r}): {len(cells)} cells, but the header on line "
-            f"{self.header_line} has {len(self.header)}. Give every row one cell a column, with NA for a "
-            "missing value, and check that the file is not cut short."
-        )
+    def cells(self, line: Line, pad: bool = False) -> list[str]:
+        """Without `pad` a short row is refused, since nothing says which of its cells was left out."""
+        cells, width = split_cells(line[1], self.separator), len(self.header)
+        if any(cells[width:]) or (len(cells) < width and not pad):
+            raise InputError(
+                f"{self.name}, line {line[0]} ({shorten(cells[0])!r}): {len(cells)} cells, but the header on "
+                f"line {self.header_line} has {width}. Give every row one cell a column, with NA for a "
+                "missing value, and check that the file is not cut short."
+            )
+        return cells if len(cells) == width else (cells + [""] * width)[:width]
 
 
 def existing_file(source: str | os.PathLike[str] | zipfile.Path) -> File:
@@ -80,7 +79,7 @@ def read_lines(file: File) -> Iterator[Line]:
         from hpcnet.study.formats.workbook import sheet_lines
 
         return (line for line in sheet_lines(file) if _FILLED.search(line[1]))
-    return _text_lines(file)
+    return _whole_records(file, _text_lines(file))
 
 
 def open_table(file: File, lines: Iterable[Line] | None = None, separator: str | None = None) -> TextTable:
@@ -124,6 +123,13 @@ def split_cells(line: str, separator: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
+def join_cells(cells: Iterable[str]) -> str:
+    """A tab-separated line that `split_cells` takes apart again."""
+    return "\t".join(
+        '"' + cell.replace('"', '""') + '"' if '"' in cell or "\t" in cell else cell for cell in cells
+    )
+
+
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
@@ -158,11 +164,27 @@ def _text_lines(file: File) -> Iterator[Line]:
                 if number == 1 and "\0" in line:
                     raise _not_text(file, 0)
                 if _FILLED.search(line):
-                    yield number, line.removesuffix("\n")
+                    line = line.removesuffix("\n")
+                    yield number, line if line.isascii() else unicodedata.normalize("NFC", line)
     except UnicodeDecodeError as error:
         raise _not_text(file, error.object[error.start]) from None
     except (OSError, zipfile.BadZipFile) as error:
         raise _unreadable(file, error) from None
+
+
+def _whole_records(file: File, lines: Iterator[Line]) -> Iterator[Line]:
+    """Join the lines of a quoted cell that holds line breaks, as spreadsheets write one."""
+    for number, line in lines:
+        if '"' in line and line.count('"') % 2 and not _is_comment(line) and _OPEN_QUOTE.search(line):
+            for _, more in islice(lines, MAX_LINES_A_CELL):
+                line = f"{line} {more}"
+                if more.count('"') % 2:
+                    break
+            else:
+                raise InputError(
+                    f"{file}, line {number}: a quotation mark is never closed. Close or remove it."
+                )
+        yield number, line
 
 
 def _not_text(file: File, byte: int) -> InputError:
@@ -222,13 +244,16 @@ def _separator(lines: list[str]) -> str:
 
 
 def _is_title(row: list[str], width: int, below: list[list[str]]) -> bool:
-    """Titles, dates and notes above the header fill few of the table's columns."""
+    """Titles, export details and group names above the header do not fill the table's columns."""
     if not below or width == 1:
         return False
-    filled = sum(map(bool, row))
-    if len(row) == width - 1 and filled == len(row):
-        return not any(map(is_number, below[0])) and len(below[0]) == width and width < 4
-    if len(row) != width and filled != width:
-        return filled < width / 2 or (sum(map(bool, below[0])) == width and not any(map(is_number, below[0])))
-    usual = max(sum(map(bool, other)) for other in below)
-    return (filled < usual / 2 or filled == 1 < usual) and bool(row[0] or width > 2)
+    filled, usual = sum(map(bool, row)), max(sum(map(bool, other)) for other in below)
+    if filled < usual / 2 or (filled == 1 < usual and bool(row[0])):
+        return True
+    header_follows = len(below[0]) >= width and all(below[0][:usual]) and not any(map(is_number, below[0]))
+    if len(row) == width - 1 and all(row):
+        # R's header lacks a cell, and stands above letters if they are genotypes, which repeat.
+        return header_follows and len(set(below[0])) == width and width < 6
+    if len(row) > width and any(len(other) == len(row) for other in below):
+        return False
+    return header_follows and (len(row) != width or not all(row[1:usual]))

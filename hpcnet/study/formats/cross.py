@@ -1,12 +1,16 @@
 """What R/qtl and R/qtl2 files have in common."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from hpcnet.errors import InputError
+from hpcnet.study.cells import MISSING_WORDS
 from hpcnet.study.coding import Coding
 from hpcnet.study.matrix import Matrix, in_memory
+from hpcnet.study.sample_tables import SEXES
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,23 @@ class Cross:
     design: str | None = None
     coding: Coding | None = None
     covariates: pd.DataFrame | None = None
+
+
+def sexes(cells: pd.Series, name: str) -> pd.Series:
+    return _translated(cells, {**SEXES, "0": "female", "1": "male"}, f"{name}: the sex", "0 or f, and 1 or m")
+
+
+def directions(cells: pd.Series, name: str) -> pd.Series:
+    return _translated(cells, {"0": 0.0, "1": 1.0}, f"{name}: the cross direction", "0 or 1").astype(float)
+
+
+def _translated(cells: pd.Series, codes: Mapping[str, object], what: str, choices: str) -> pd.Series:
+    words = cells.str.lower().str.removesuffix(".0")
+    unknown = ~words.isin([*codes, *MISSING_WORDS, "u", "unknown"])
+    if unknown.any():
+        sample = unknown.idxmax()
+        raise InputError(f"{what} of sample {sample} is {cells[sample]!r}. Write {choices}, or NA.")
+    return words.map(codes)
 
 
 def split_phenotypes(phenotypes: pd.DataFrame) -> tuple[Matrix | None, pd.DataFrame]:

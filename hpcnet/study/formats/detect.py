@@ -91,7 +91,7 @@ def read_sample_table(source: Source, role: str, expression: Matrix | None) -> p
         return geo.read_geo_samples(existing_file(source))
     if is_path(source) and str(source).lower().endswith(".cls"):
         return gct.read_cls(existing_file(source), expression)
-    table = text_frame(source)
+    table = text_frame(source, pad=False, row_numbers=True)
     table.attrs["name"] = source_name(source, role)
     return table
 

@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 import pandas as pd
 
 from hpcnet.errors import InputError
-from hpcnet.study.formats.plain import read_plain
+from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.matrix import Matrix, Reading
 from hpcnet.study.sample_tables import indexed, typed
 from hpcnet.study.text import File, Line, TextTable, read_lines, split_cells
@@ -26,7 +26,7 @@ def read_geo(file: File, reading: Reading) -> Matrix:
             "series in supplementary files: import one of those, with this file as --traits."
         )
     table = TextTable(str(file), "\t", split_cells(header[1], "\t"), header[0], chain([first], rows))
-    matrix = read_plain(table, reading, 1)
+    matrix = read_cells(table, reading, 1)[0]
     known = None if traits is None else typed(indexed(traits, 0), strict=False)
     return replace(matrix, read_columns=None, traits=known)
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -11,24 +12,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpcnet.errors import InputError
-from hpcnet.study.labels import leading_columns, row_labels
+from hpcnet.study.layout import edge_columns, label_columns, with_labels
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import BLOCK_VALUES, CellSpool, Matrix, Reading
-from hpcnet.study.text import Line, TextTable, examples, is_number, split_cells
+from hpcnet.study.text import Line, TextTable, examples, is_number, join_cells
 
 _SIMPLE_CELL = re.compile(r'"[^"]*"|[^"]*')
 
 
-def read_plain(table: TextTable, reading: Reading, leading: int | None = None) -> Matrix:
-    """`leading` is the number of columns before the values, if the format fixes it."""
-    header = table.header
-    if not header[0] and len(header) > 2 and leading is None and leading_columns(header[1:], named=True):
-        leading = 1 + leading_columns(header[1:])  # row numbers, as R and pandas write them, before the IDs
-    matrix, front = read_cells(table, reading, leading or leading_columns(header))
-    if front.shape[1] == 1:
-        return matrix
-    ids, labels = row_labels(front, reading.genotypes)
-    return replace(matrix, ids=ids, labels=labels, read_columns=None)
+def read_plain(table: TextTable, reading: Reading) -> Matrix:
+    width = len(table.header)
+    top = list(islice(table.lines, max(2, min(20, 100_000 // width))))
+    edges = edge_columns(width)
+    first_rows = [[row[column] for column in edges] for row in (table.cells(line) for line in top)]
+    labels = label_columns(table.header, first_rows, reading)
+    table = replace(table, lines=chain(top, table.lines))
+    if max(labels) >= len(labels):
+        table = _reordered(table, labels + sorted(set(range(width)) - set(labels)))
+        labels = list(range(len(labels)))
+    matrix, front = read_cells(table, reading, len(labels))
+    front = front.iloc[:, labels]
+    matrix = replace(matrix, ids=pd.Index(front.iloc[:, 0]), corner=front.columns[0])
+    return with_labels(matrix, front, reading.genotypes)
+
+
+def _reordered(table: TextTable, order: list[int]) -> TextTable:
+    pick = itemgetter(*order)
+    lines = ((number, join_cells(pick(cells))) for number, cells in table.rows())
+    return replace(table, separator="\t", header=list(pick(table.header)), lines=lines)
 
 
 def read_cells(table: TextTable, reading: Reading, leading: int) -> tuple[Matrix, pd.DataFrame]:
@@ -41,8 +52,8 @@ def read_cells(table: TextTable, reading: Reading, leading: int) -> tuple[Matrix
         )
     if len(set(columns)) < len(columns) / 2 or sum(map(_is_measurement, columns)) > 0.9 * len(columns):
         raise InputError(
-            f"{table.name}, line {table.header_line}: {examples(columns)} are values or "
-            "repeated IDs. Start the file with a header of distinct sample IDs."
+            f"{table.name}, line {table.header_line}: {examples(columns)} are values or repeated "
+            "IDs. Start the file with a header of distinct sample IDs."
         )
     spool = CellSpool(reading)
     numbers: list[int] = []
@@ -88,7 +99,7 @@ def _split_block(table: TextTable, block: list[Line], leading: int) -> tuple[lis
     uneven = np.flatnonzero(np.diff(rows.offsets.to_numpy()) != width)
     if len(uneven) == 0 and not any('"' in body for body in bodies):
         return fronts, rows.flatten()
-    cells = [_full_row(table, line) for line in block]
+    cells = [table.cells(line) for line in block]
     return [row[:leading] for row in cells], pa.array([row[leading:] for row in cells]).flatten()
 
 
@@ -103,14 +114,6 @@ def _split_front(line: str, separator: str, leading: int) -> tuple[list[str], st
             return cells, '"'
         cells = [cell.strip('"').strip() for cell in cells]
     return (cells, body) if len(cells) == leading else (cells, '"')
-
-
-def _full_row(table: TextTable, line: Line) -> list[str]:
-    """A short row is refused, since nothing says which of its values was left out."""
-    cells, width = split_cells(line[1], table.separator), len(table.header)
-    if len(cells) < width or any(cells[width:]):
-        raise table.ragged(line[0], cells)
-    return cells[:width]
 
 
 def _is_measurement(cell: str) -> bool:

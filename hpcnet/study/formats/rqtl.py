@@ -7,12 +7,12 @@ from itertools import chain, islice
 import pandas as pd
 
 from hpcnet.errors import InputError
-from hpcnet.study.formats.cross import Cross
+from hpcnet.study.formats.cross import Cross, directions, sexes
 from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.joining import check_ids
 from hpcnet.study.labels import marker_labels
 from hpcnet.study.matrix import Matrix, Reading
-from hpcnet.study.sample_tables import SEXES, indexed, transposed, typed
+from hpcnet.study.sample_tables import indexed, transposed, typed
 from hpcnet.study.tables import SAMPLE_HEADERS, find_column, frame_of, plain
 from hpcnet.study.text import File, TextTable, is_number, open_table, split_cells
 
@@ -27,7 +27,7 @@ def is_rqtl(file: File) -> bool:
     return (
         len(table.header) > 2
         and bool(table.header[0])
-        and (not table.header[1] or (not below[0] and bool(below[-1])))
+        and (not table.header[1] or (not below[0] and bool(below[: len(table.header)][-1])))
     )
 
 
@@ -63,12 +63,10 @@ def with_phenotypes(cross: Cross, table: pd.DataFrame, missing: Sequence[str]) -
     """sex and pgm (the paternal grandmother) describe the X chromosome, and are not phenotypes."""
     info = pd.DataFrame(index=table.index)
     if (sex := find_column(table, ["sex"])) is not None:
-        info["sex"] = table.iloc[:, sex].str.lower().map({**SEXES, "0": "female", "1": "male"})
-        if (table.iloc[:, sex] == "2").any():
-            raise InputError(f"{table.attrs['name']}: sex is 2 for some samples. Write 0 or f, and 1 or m.")
+        info["sex"] = sexes(table.iloc[:, sex], table.attrs["name"])
         table = table.assign(**{table.columns[sex]: info["sex"].fillna("")})
     if (pgm := find_column(table, ["pgm"])) is not None:
-        info["cross_direction"] = table.iloc[:, pgm].map({"0": 0.0, "1": 1.0})
+        info["cross_direction"] = directions(table.iloc[:, pgm], table.attrs["name"])
         table = table.drop(columns=table.columns[pgm])
     genotypes = replace(cross.genotypes, sample_info=info) if info.shape[1] else cross.genotypes
     return replace(cross, genotypes=genotypes, phenotypes=typed(table, missing) if table.shape[1] else None)
@@ -77,7 +75,7 @@ def with_phenotypes(cross: Cross, table: pd.DataFrame, missing: Sequence[str]) -
 def _with_ids(table: pd.DataFrame) -> pd.DataFrame:
     """Without a column of IDs, R/qtl numbers the samples."""
     column = find_column(table, ID_NAMES)
-    if column is not None:
+    if column is not None and (plain(table.columns[column]) == "id" or table.iloc[:, column].is_unique):
         return indexed(table, column)
     check_ids(table.columns, "phenotype", table.attrs["name"])
     return table.set_axis(pd.Index([str(i + 1) for i in range(len(table))], name="sample"))
@@ -85,7 +83,7 @@ def _with_ids(table: pd.DataFrame) -> pd.DataFrame:
 
 def _read_by_sample(table: TextTable, reading: Reading) -> tuple[Matrix, pd.DataFrame, pd.DataFrame]:
     top = list(islice(table.lines, 2))
-    rows = [cells for _, cells in replace(table, lines=iter(top)).rows()]
+    rows = [table.cells(line) for line in top]
     leading = next(i for i, cell in enumerate(rows[0]) if cell)
     columns = {"marker": table.header, "chrom": rows[0]}
     has_positions = len(rows) == 2 and not any(rows[1][:leading]) and any(map(is_number, rows[1][leading:]))
@@ -100,7 +98,7 @@ def _read_by_sample(table: TextTable, reading: Reading) -> tuple[Matrix, pd.Data
 def _read_rotated(table: TextTable, reading: Reading) -> tuple[Matrix, pd.DataFrame, pd.DataFrame]:
     rows = [table.header]
     for line in table.lines:
-        cells = next(replace(table, lines=iter([line])).rows())[1]
+        cells = table.cells(line)
         if cells[1]:
             break
         rows.append(cells)

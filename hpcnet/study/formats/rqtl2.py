@@ -15,11 +15,11 @@ from hpcnet.errors import InputError
 from hpcnet.study.annotation import annotate
 from hpcnet.study.cells import MISSING_WORDS
 from hpcnet.study.coding import RQTL_ORDER, Coding, apply_coding
-from hpcnet.study.formats.cross import Cross
+from hpcnet.study.formats.cross import Cross, directions, sexes
 from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.joining import check_ids
 from hpcnet.study.matrix import Matrix, Reading, in_memory
-from hpcnet.study.sample_tables import SEXES, indexed, transposed, typed
+from hpcnet.study.sample_tables import indexed, transposed, typed
 from hpcnet.study.store import MISSING
 from hpcnet.study.tables import frame_of
 from hpcnet.study.text import File, TextTable, examples, existing_file, first_bytes, open_table, read_lines
@@ -122,8 +122,8 @@ def read_rqtl2(file: File, reading: Reading, missing: Sequence[str]) -> Cross:
     if genotypes.labels is not None and (x_name := control.listed("x_chr")):
         genotypes = replace(genotypes, labels=genotypes.labels.replace({"chrom": {x_name[0]: "X"}}))
     described = control.samples(control.listed("covar"), control.is_transposed("covar"))
-    sex = _coded_column(control, "sex", described).str.lower().map({**SEXES, "0": "female", "1": "male"})
-    direction = _coded_column(control, "cross_info", described).map({"0": 0.0, "1": 1.0})
+    sex = sexes(_coded_column(control, "sex", described), str(file))
+    direction = directions(_coded_column(control, "cross_info", described), str(file))
     genotypes = replace(
         genotypes,
         sample_info=pd.DataFrame({"sex": sex, "cross_direction": direction}),

@@ -1,4 +1,4 @@
-"""What VCF and PLINK files have in common: variants that name their alleles, and IDs that may not be unique."""
+"""What VCF and PLINK files have in common: named alleles, and IDs that may be absent or repeated."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ def with_variants(matrix: Matrix, variants: pd.DataFrame) -> Matrix:
 
     Variants without an ID are named chrom:bp:other:counted, and a repeated ID gets the same as a suffix.
     """
-    variants = variants.assign(chrom=normalise(variants["chrom"]))
+    variants = variants.assign(chrom=normalise(variants["chrom"]).replace("0", ""))  # PLINK's "unplaced"
     ids = variants.pop("id")
     unnamed = ids == "."
     unclear = unnamed | ids.duplicated(keep=False)

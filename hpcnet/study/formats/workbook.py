@@ -2,18 +2,16 @@
 
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import openpyxl
 
 from hpcnet.errors import InputError
 from hpcnet.study.limits import MAX_WORKBOOK_BYTES
+from hpcnet.study.text import File, Line, join_cells
 
-LAYOUT_CHARACTERS = str.maketrans("\t\r\n", "   ")
 
-
-def sheet_lines(file: Path | zipfile.Path) -> Iterator[tuple[int, str]]:
+def sheet_lines(file: File) -> Iterator[Line]:
     """The rows of the workbook's table, numbered and tab-separated."""
     try:
         with file.open("rb") as stream:
@@ -22,7 +20,7 @@ def sheet_lines(file: Path | zipfile.Path) -> Iterator[tuple[int, str]]:
             width = 0
             for number, row in enumerate(_table_sheet(str(file), book).iter_rows(values_only=True), 1):
                 width = max(width, len(row))  # a sheet does not store a row's final empty cells
-                yield number, "\t".join(map(_as_text, row)) + "\t" * (width - len(row))
+                yield number, join_cells(map(_as_text, row)) + "\t" * (width - len(row))
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"{file} is a damaged workbook or zip file ({error}). Save it again.") from None
 
@@ -52,5 +50,4 @@ def _table_sheet(name: str, book: Any) -> Any:
 
 
 def _as_text(cell: object) -> str:
-    text = "" if cell is None else str(cell).translate(LAYOUT_CHARACTERS)
-    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+    return "" if cell is None else " ".join(str(cell).split())
