@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpcnet.arrays import Array
+from hpcnet.bayesnet.joint.activity import FEWEST_WITNESSES, redraw_activities
 from hpcnet.bayesnet.joint.evidence import effect_bin, fit_family
 from hpcnet.bayesnet.joint.graph import Graph, empty_graph, stays_acyclic, toggle
 from hpcnet.bayesnet.joint.moves import sweep
@@ -30,6 +31,14 @@ class Chain:
         hottest = max(self.space.degrees_of_freedom / HOTTEST_SAMPLES, 1.0)
         self._run(np.geomspace(hottest, 1, sweeps), tallied=False)
 
+    def shake(self, rounds=4, sweeps=3) -> None:
+        from hpcnet.bayesnet.joint.hubs import shake
+        for _ in range(rounds):
+            shake(self.space, self.prior, self.graph, self.rng)
+            for _ in range(6):
+                redraw_activities(self.space, self.prior, self.graph, 1.0, self.rng)
+            self.sample(sweeps)
+
     def sample(self, sweeps: int) -> Tally:
         """Tally one graph a sweep."""
         return self._run(np.ones(sweeps), tallied=True)
@@ -54,9 +63,10 @@ def _run(
         if space.links[link].required and not graph.active[link] and stays_acyclic(space.links, graph, link):
             toggle(space.links, prior, graph, link)
     for gene in range(len(graph.nodes)):
-        graph.nodes[gene].evidence = fit_family(space, prior, graph, gene)
+        graph.nodes[gene].evidence = fit_family(space, prior, graph, gene)[0]
     for heat in heats:
         sweep(space, prior, graph, heat, rng)
+        redraw_activities(space, prior, graph, heat, rng)
         if tallied:
             for gene in range(len(graph.nodes)):
                 _count(space, prior, graph, gene, tally)
@@ -69,6 +79,7 @@ def _count(space: Space, prior: Prior, graph: Graph, gene: int, tally: Tally) ->
     tally.children[min(parents[gene, GENE], 1), node.children] += 1
     tally.angles[gene, node.angle] += 1
     tally.angle[node.angle] += node.children > 0 and space.own_marker[gene] >= 0
+    tally.unmeasured[node.unmeasured] += node.children >= 3
     fit_family(space, prior, graph, gene)
     place = 0
     for slot in range(node.width):

@@ -105,8 +105,20 @@ def _second_links(design: Design, engine: Engine, space: Space, tally: Tally) ->
     between_genes = links[links["kind"] == GENE]
     pairs = np.concatenate([pairs, np.column_stack([between_genes["target"], between_genes["source"]])])
 
+    pairs = np.concatenate([pairs, _relatives(space, tally)])
     loci = screen.trans_links(engine, "second loci", design, unit_rows(without_genes))
     return np.concatenate([screen.gene_links(design, residual, pairs), _new_loci(design, links, loci)])
+
+
+def _relatives(space: Space, tally: Tally) -> Array:
+    links = space.links
+    slope = np.abs(tally.slopes * SLOPE_UNIT / graphs_in(tally))
+    def matrix(chosen):
+        chosen = chosen & (links["kind"] == GENE)
+        return sparse.csr_array((np.ones(chosen.sum()), (links["target"][chosen], links["source"][chosen])), (space.genes,) * 2)
+    parent, close = matrix(tally.links > 0.3 * graphs_in(tally)), matrix(slope > 0.2)
+    pairs = np.column_stack((parent @ close).nonzero())
+    return pairs[pairs[:, 0] != pairs[:, 1]]
 
 
 def _new_loci(design: Design, links: Array, loci: Array) -> Array:
@@ -117,7 +129,7 @@ def _new_loci(design: Design, links: Array, loci: Array) -> Array:
         {"target": loci["target"], "new": loci["source"], "place": np.arange(len(loci))}
     ).merge(pd.DataFrame({"target": known["target"], "old": known["source"]}))
     linked = (
-        np.abs(screen.pair_products(design.columns, both["new"].to_numpy(), both["old"].to_numpy()))
+        np.abs(screen.pair_products(design.columns, both["new"].to_numpy(), design.columns, both["old"].to_numpy()))
         > SAME_LOCUS
     )
     return np.delete(loci, both["place"][linked])
@@ -147,6 +159,7 @@ def _pilot_task(shared: tuple[Space, Prior, int, str], start: int, stop: int) ->
     space, prior, seed, stage = shared
     chain = Chain(space, prior, stream(seed, stage, start))
     chain.cool(PILOT_COOLING)
+    chain.shake()
     for _ in range(PILOT_ROUNDS):
         chain.set_prior(learn_prior(space, chain.sample(PILOT_ROUND_SWEEPS), PILOT_ROUND_SWEEPS))
     return chain.sample(PILOT_SWEEPS)._asdict()
@@ -156,6 +169,7 @@ def _seeds_task(shared: tuple[Space, Prior, int], start: int, stop: int) -> Arra
     space, prior, seed = shared
     chain = Chain(space, prior, stream(seed, "joint", start))
     chain.cool(COOLING_SWEEPS)
+    chain.shake()
     chain.sample(SETTLING_SWEEPS)
     return {"seed": np.array(start), **chain.sample(SAMPLED_SWEEPS)._asdict()}
 

@@ -8,7 +8,7 @@ from hpcnet.arrays import Array
 from hpcnet.bayesnet.joint.graph import REMEMBERED_FAMILIES, Graph
 from hpcnet.bayesnet.joint.prior import EFFECT_BINS, EFFECT_STEP, Prior
 from hpcnet.bayesnet.joint.space import DOMINANCE, GENE, SQUARE, Space
-from hpcnet.jit import inner_kernel, vector_kernel
+from hpcnet.jit import bare_kernel, inner_kernel
 
 COLLINEAR = 1e-3  # a term with less of its variance left than this adds nothing
 LEAST_RESIDUAL = 1e-4  # what float32 products resolve
@@ -19,54 +19,31 @@ IMPOSSIBLE = -1e9
 
 
 @inner_kernel
-def _dot(columns: Array, first: int, second: int) -> float:
+def dot(one: Array, other: Array) -> float:
     total = np.float32(0)
-    for sample in range(columns.shape[1]):
-        total += columns[first, sample] * columns[second, sample]
+    for sample in range(len(one)):
+        total += one[sample] * other[sample]
     return float(total)
 
 
 @inner_kernel
-def _set_term(terms: Array, place: int, row: int, kind: int) -> None:
-    term = terms[place]
-    term.row, term.kind, term.marker_row, term.weight = row, kind, -1, 1.0
-
-
-@inner_kernel
-def list_terms(space: Space, graph: Graph, gene: int) -> int:
-    """Write the regression's terms, link by link, and then the gene itself. Returns the number before it."""
-    count = 0
+def _list_terms(space: Space, graph: Graph, gene: int) -> int:
+    """Write the regression's terms, link by link, and return their number."""
+    terms, count = graph.terms, 0
     for slot in range(graph.nodes[gene].width):
-        edge = space.links[graph.family[gene, slot]]
-        _set_term(graph.terms, count, edge.source, edge.kind)
-        if edge.kind == GENE and graph.nodes[edge.source].angle != 0:
-            term, angle = graph.terms[count], graph.nodes[edge.source].angle
-            term.marker_row = space.own_marker[edge.source]
-            term.weight = space.blend[edge.source, angle, 0]
-            term.marker_weight = space.blend[edge.source, angle, 1]
+        link = graph.family[gene, slot]
+        edge = space.links[link]
+        terms[count].source, terms[count + 1].source = edge.source, -1
+        terms[count].row, terms[count].kind = graph.views[link], edge.kind
         count += 1
         if edge.curve >= 0:
-            _set_term(graph.terms, count, edge.curve, SQUARE if edge.kind == GENE else DOMINANCE)
+            terms[count].row, terms[count].kind = edge.curve, SQUARE if edge.kind == GENE else DOMINANCE
             count += 1
-    _set_term(graph.terms, count, gene, GENE)
     return count
 
 
-@inner_kernel
-def _product(columns: Array, terms: Array, first: int, second: int) -> float:
-    one, other = terms[first], terms[second]
-    total = 0.0
-    for one_part in range(1 + (one.marker_row >= 0)):
-        for other_part in range(1 + (other.marker_row >= 0)):
-            weight = one.marker_weight if one_part else one.weight
-            weight *= other.marker_weight if other_part else other.weight
-            rows = one.marker_row if one_part else one.row, other.marker_row if other_part else other.row
-            total += weight * _dot(columns, rows[0], rows[1])
-    return total
-
-
-@vector_kernel
-def regress(columns: Array, freedom: int, density: Array, terms: Array, gram: Array, count: int) -> float:
+@bare_kernel
+def _regress(gene: Array, regressors: Array, freedom: int, density: Array, terms: Array, gram: Array, count: int) -> float:
     """Fit the terms, leaving their slopes in them, and return the log Bayes factor.
 
     The likelihood is integrated exactly over the variance and over flat slopes; each slope's prior then enters
@@ -79,8 +56,9 @@ def regress(columns: Array, freedom: int, density: Array, terms: Array, gram: Ar
     volume, left = 1.0, 1.0
     for row in range(count + 1):
         left = 1.0
+        values = regressors[terms[row].row] if row < count else gene
         for column in range(row):
-            value = _product(columns, terms, row, column)
+            value = dot(values, regressors[terms[column].row])
             for earlier in range(column):
                 value -= gram[row, earlier] * gram[column, earlier]
             gram[row, column] = value * gram[column, column]
@@ -109,9 +87,10 @@ def effect_bin(slope: float) -> int:
 
 
 @inner_kernel
-def fit_family(space: Space, prior: Prior, graph: Graph, gene: int) -> float:
-    count = list_terms(space, graph, gene)
-    return regress(space.columns, space.degrees_of_freedom, prior.effect, graph.terms, graph.gram, count)
+def fit_family(space: Space, prior: Prior, graph: Graph, gene: int) -> tuple[float, int]:
+    """The evidence, and the number of terms. They are left in `graph.terms` with their slopes."""
+    count, freedom = _list_terms(space, graph, gene), space.degrees_of_freedom
+    return _regress(space.columns[gene], graph.regressors, freedom, prior.effect, graph.terms, graph.gram, count), count
 
 
 @inner_kernel
@@ -121,11 +100,11 @@ def family_evidence(space: Space, prior: Prior, graph: Graph, gene: int) -> floa
     for slot in range(graph.nodes[gene].width):
         link = graph.family[gene, slot]
         edge = space.links[link]
-        angle = graph.nodes[edge.source].angle if edge.kind == GENE else 0
-        mixed = np.uint64(16 * link + angle + 1) * np.uint64(0x9E3779B97F4A7C15)
+        version = graph.nodes[edge.source].version if edge.kind == GENE else 0
+        mixed = np.uint64((version << 32) + link + 1) * np.uint64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
         key += mixed ^ (mixed >> np.uint64(29))
     memo = graph.memo[gene, key & np.uint64(REMEMBERED_FAMILIES - 1)]
     if memo.key != key:
-        memo.key, memo.evidence = key, fit_family(space, prior, graph, gene)
+        memo.key, memo.evidence = key, fit_family(space, prior, graph, gene)[0]
     return memo.evidence

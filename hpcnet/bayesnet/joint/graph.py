@@ -7,16 +7,19 @@ import numpy as np
 from hpcnet.arrays import Array
 from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import GENE, Space
-from hpcnet.jit import inner_kernel, vector_kernel
+from hpcnet.jit import bare_kernel, inner_kernel
 
 REMEMBERED_FAMILIES = 256  # a gene; a power of two
+LEVEL_GAP = 2**40
+PATH, NEXT_SLOT, FOUND = 0, 1, 2  # rows of graph.search; the last entry of FOUND counts the searches
 
 NODE = np.dtype(
     [
         ("width", np.int32),
         ("children", np.int32),
         ("angle", np.int32),
-        ("waiting", np.bool_),
+        ("unmeasured", np.int32),
+        ("version", np.int64),  # names the present activity, for the memo
         ("level", np.int64),  # below that of each child, which bounds the search for loops
         ("seen", np.int64),
         ("evidence", np.float64),
@@ -25,17 +28,7 @@ NODE = np.dtype(
     align=True,
 )
 MEMO = np.dtype([("key", np.uint64), ("evidence", np.float64)], align=True)
-TERM = np.dtype(
-    [
-        ("row", np.int32),
-        ("marker_row", np.int32),
-        ("kind", np.int32),
-        ("weight", np.float64),
-        ("marker_weight", np.float64),
-        ("slope", np.float64),
-    ],
-    align=True,
-)
+TERM = np.dtype([("source", np.int32), ("row", np.int32), ("kind", np.int32), ("slope", np.float64)], align=True)
 
 
 class Graph(NamedTuple):
@@ -43,26 +36,42 @@ class Graph(NamedTuple):
     family: Array  # (gene, slot): the links into each gene
     parents: Array  # (gene, kind): how many of each
     active: Array  # by link
+    regressors: Array  # the space's columns with activities in place of transcripts, then children's own views
+    views: Array  # by link, the row of its linear term
+    passes: Array  # how often the activities were redrawn
     memo: Array
     # The rest is scratch space, since the kernels allocate nothing.
     terms: Array
     gram: Array
-    stack: Array
+    search: Array
     edits: Array
+    partials: Array
+    witnesses: Array
+    vectors: Array
 
 
 def empty_graph(space: Space, prior: Prior) -> Graph:
     slots = sum(prior.family.shape) - 3
+    most_children, samples = np.diff(space.outgoing_start).max(), space.columns.shape[1]
+    # Room for two passes' views of every edge; the pages that go unused cost no memory.
+    regressors = np.zeros((len(space.columns) + 2 * space.genes * (len(prior.family) - 1), samples), np.float32)
+    regressors[: len(space.columns)] = space.columns
     return Graph(
         nodes=np.zeros(space.genes, NODE),
         family=np.zeros((space.genes, slots), np.int32),
         parents=np.zeros((space.genes, 3), np.int32),
         active=np.zeros(len(space.links), np.bool_),
+        regressors=regressors,
+        views=space.links["source"].copy(),
+        passes=np.zeros(1, np.int64),
         memo=np.zeros((space.genes, REMEMBERED_FAMILIES), MEMO),
         terms=np.zeros(2 * slots + 1, TERM),
         gram=np.zeros((2 * slots + 1, 2 * slots + 1)),
-        stack=np.zeros(space.genes + 1, np.int64),
+        search=np.zeros((3, space.genes + 1), np.int64),
         edits=np.zeros((3, 32), np.int64),
+        partials=np.zeros((most_children, samples), np.float32),
+        witnesses=np.zeros((most_children, 3)),
+        vectors=np.zeros((2, samples), np.float32),
     )
 
 
@@ -106,41 +115,56 @@ def toggle(links: Array, prior: Prior, graph: Graph, link: int) -> float:
     return change
 
 
-@vector_kernel
-def order_before(links: Array, nodes: Array, family: Array, stack: Array, source: int, target: int) -> bool:
-    """Put `source` and its ancestors on levels below `target`, unless `target` is one of them."""
-    floor = nodes[target].level
-    stack[-1] += 1
-    visit = nodes[source].seen = stack[-1]
-    stack[0] = source
-    done, found = 0, 1
-    while done < found:
-        gene = stack[done]
-        done += 1
-        for slot in range(nodes[gene].width):
-            edge = links[family[gene, slot]]
-            if edge.kind == GENE and nodes[edge.source].level >= floor and nodes[edge.source].seen != visit:
-                if edge.source == target:
-                    return False
-                nodes[edge.source].seen = visit
-                stack[found] = edge.source
-                found += 1
+@bare_kernel
+def _list_ancestors(links: Array, nodes: Array, family: Array, search: Array, gene: int, floor: int, found: int) -> int:
+    """Append the gene and its unseen ancestors at or above `floor` to the found genes, parents first."""
+    visit = nodes[gene].seen = search[FOUND, -1]
+    depth = 0
+    search[PATH, 0], search[NEXT_SLOT, 0] = gene, 0
+    while depth >= 0:
+        gene, slot = search[PATH, depth], search[NEXT_SLOT, depth]
+        if slot == nodes[gene].width:
+            search[FOUND, found] = gene
+            found += 1
+            depth -= 1
+            continue
+        search[NEXT_SLOT, depth] += 1
+        edge = links[family[gene, slot]]
+        if edge.kind == GENE and nodes[edge.source].level >= floor and nodes[edge.source].seen != visit:
+            nodes[edge.source].seen = visit
+            depth += 1
+            search[PATH, depth], search[NEXT_SLOT, depth] = edge.source, 0
+    return found
 
-    # Only genes whose level just fell wait on the stack, each at most once at a time.
-    nodes[source].level = floor - 1
-    waiting = 1
-    while waiting > 0:
-        waiting -= 1
-        gene = stack[waiting]
-        nodes[gene].waiting = False
+
+@bare_kernel
+def _order_before(links: Array, nodes: Array, family: Array, search: Array, source: int, target: int) -> bool:
+    """Put `source` and its ancestors on levels below `target`, unless `target` is one of them."""
+    ceiling = nodes[target].level
+    search[FOUND, -1] += 1
+    found = _list_ancestors(links, nodes, family, search, source, ceiling, np.int64(0))
+    if nodes[target].seen == search[FOUND, -1]:
+        return False
+    crowded = ceiling < -(2**60)
+    for place in range(found):
+        gene, floor = search[FOUND, place], ceiling - LEVEL_GAP
         for slot in range(nodes[gene].width):
             edge = links[family[gene, slot]]
-            if edge.kind == GENE and nodes[edge.source].level >= nodes[gene].level:
-                nodes[edge.source].level = nodes[gene].level - 1
-                if not nodes[edge.source].waiting:
-                    nodes[edge.source].waiting = True
-                    stack[waiting] = edge.source
-                    waiting += 1
+            if edge.kind == GENE:
+                floor = max(floor, nodes[edge.source].level)
+        step = (ceiling - floor) // (found - place + 1)
+        nodes[gene].level = floor + step
+        crowded |= step == 0
+    if crowded:
+        # Space all levels out again, with the source's ancestors first.
+        search[FOUND, -1] += 1
+        lowest = np.int64(-(2**62))
+        found = _list_ancestors(links, nodes, family, search, source, lowest, np.int64(0))
+        for gene in range(len(nodes)):
+            if nodes[gene].seen != search[FOUND, -1]:
+                found = _list_ancestors(links, nodes, family, search, gene, lowest, found)
+        for place in range(found):
+            nodes[search[FOUND, place]].level = place * LEVEL_GAP
     return True
 
 
@@ -150,4 +174,4 @@ def stays_acyclic(links: Array, graph: Graph, link: int) -> bool:
     edge = links[link]
     if edge.kind != GENE or graph.nodes[edge.source].level < graph.nodes[edge.target].level:
         return True
-    return order_before(links, graph.nodes, graph.family, graph.stack, edge.source, edge.target)
+    return _order_before(links, graph.nodes, graph.family, graph.search, np.int64(edge.source), edge.target)

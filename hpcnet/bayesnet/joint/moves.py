@@ -92,28 +92,6 @@ def _propose_reversal(space: Space, graph: Graph, rng: np.random.Generator) -> P
 
 
 @inner_kernel
-def _propose_angle(
-    space: Space, prior: Prior, graph: Graph, gene: int, heat: float, rng: np.random.Generator
-) -> None:
-    """Change how much of a gene's own genotype its children see."""
-    node = graph.nodes[gene]
-    old, new = node.angle, _below(rng, len(prior.angle))
-    node.angle = new
-    gain = prior.angle[new] - prior.angle[old]
-    first, last = space.outgoing_start[gene], space.outgoing_start[gene + 1]
-    for place in range(first, last if node.children else first):
-        if graph.active[space.outgoing[place]]:
-            gain += _rescore(space, prior, graph, space.links[space.outgoing[place]].target) / heat
-    if math.log(rng.random()) >= gain:
-        node.angle = old
-        return
-    for place in range(first, last if node.children else first):
-        if graph.active[space.outgoing[place]]:
-            child = graph.nodes[space.links[space.outgoing[place]].target]
-            child.evidence = child.proposed
-
-
-@inner_kernel
 def _rescore(space: Space, prior: Prior, graph: Graph, gene: int) -> float:
     node = graph.nodes[gene]
     node.proposed = family_evidence(space, prior, graph, gene)
@@ -172,5 +150,3 @@ def sweep(space: Space, prior: Prior, graph: Graph, heat: float, rng: np.random.
                 proposal = _propose_reversal(space, graph, rng)
             if proposal[2] > 0:
                 _decide(space, prior, graph, proposal, heat, rng)
-        if space.own_marker[gene] >= 0:
-            _propose_angle(space, prior, graph, gene, heat, rng)

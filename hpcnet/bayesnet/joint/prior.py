@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from hpcnet.arrays import Array
-from hpcnet.bayesnet.joint.space import ANGLES, EFFECT_KINDS, GENE, Space
+from hpcnet.bayesnet.joint.space import ANGLES, EFFECT_KINDS, GENE, UNMEASURED, Space
 
 MOST_GENE_PARENTS, MOST_TRANS_MARKERS = 6, 3
 EFFECT_STEP, EFFECT_BINS = 0.025, 60
@@ -22,16 +22,18 @@ class Prior(NamedTuple):
     children: Array  # (has a gene parent, children)
     form: Array  # (kind, curved)
     angle: Array
+    unmeasured: Array
     effect: Array  # (kind, bin): log density of a standardised coefficient
 
 
 class Tally(NamedTuple):
-    """Counts over sampled graphs. The first five have the shapes of the prior's tables."""
+    """Counts over sampled graphs. The first six have the shapes of the prior's tables."""
 
     family: Array
     children: Array
     form: Array
     angle: Array  # of genes with children
+    unmeasured: Array
     effect: Array
     links: Array
     slopes: Array  # sums of each link's coefficient, in millionths
@@ -45,6 +47,7 @@ def new_tally(space: Space) -> Tally:
         (2, space.genes),
         (3, 2),
         len(ANGLES),
+        len(UNMEASURED),
         (EFFECT_KINDS, EFFECT_BINS),
         len(space.links),
         len(space.links),
@@ -74,6 +77,7 @@ def learn_prior(space: Space, tally: Tally, graphs: int = 1) -> Prior:
         children=np.array([_children_weights(counts / graphs, edges_per_gene) for counts in tally.children]),
         form=np.log(forms),
         angle=np.log(angles),
+        unmeasured=np.log(_shares(tally.unmeasured / graphs, np.where(UNMEASURED == 0, len(UNMEASURED), 1))),
         effect=np.array(
             [_effect_density(counts / graphs, space.degrees_of_freedom) for counts in tally.effect]
         ),

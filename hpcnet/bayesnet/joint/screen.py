@@ -3,10 +3,11 @@
 import numpy as np
 
 from hpcnet.arrays import Array, Arrays
-from hpcnet.bayesnet.candidates import TARGET_TILE, pair_products, scatter_rows, top_partners
+from hpcnet.bayesnet.candidates import TARGET_TILE, scatter_rows, top_partners
 from hpcnet.bayesnet.joint.design import Design, unit_rows
 from hpcnet.bayesnet.joint.space import CIS, GENE, TRANS, new_links, pair_keys
 from hpcnet.cluster.engine import Engine
+from hpcnet.jit import vector_kernel
 
 SMALL_NETWORK = 24  # up to this many genes, every pair is a candidate
 LEAST_Z = 2.5
@@ -37,7 +38,7 @@ def gene_links(design: Design, signal: Array, pairs: Array) -> Array:
     """Both directions of each pair, so that edges can turn, and a curved form where the square may matter."""
     both = np.concatenate([pairs, pairs[:, ::-1]])
     target, source = both[np.unique(pair_keys(*both.T), return_index=True)[1]].T
-    curve = pair_products(np.concatenate([signal, design.squares]), target, design.genes + source)
+    curve = pair_products(signal, target, design.squares, source)
     curved = curve**2 * design.degrees_of_freedom > LEAST_CURVE_Z**2
     return np.concatenate(
         [
@@ -108,3 +109,15 @@ def blended(design: Design, angle: Array | float) -> Array:
     """Each gene's activity at this angle between its transcript and its own genotype."""
     angle = np.where(design.own_marker >= 0, angle, 0).astype(np.float32)[:, None]
     return unit_rows(np.cos(angle) * design.expression + np.sin(angle) * design.columns[design.own_row])
+
+
+@vector_kernel
+def pair_products(rows: Array, chosen: Array, other_rows: Array, others: Array) -> Array:
+    """The dot product of rows[chosen[i]] and other_rows[others[i]]."""
+    products = np.zeros(len(chosen))
+    for pair in range(len(chosen)):
+        one, other, total = rows[chosen[pair]], other_rows[others[pair]], 0.0
+        for sample in range(len(one)):
+            total += one[sample] * other[sample]
+        products[pair] = total
+    return products

@@ -11,8 +11,9 @@ GENE, CIS, TRANS = 0, 1, 2
 SQUARE, DOMINANCE = 3, 4
 EFFECT_KINDS = 5
 
-# A regulator acts through cos(angle) * its transcript + sin(angle) * the genotype at its own position.
+# A regulator's activity: cos(angle) * its transcript + sin(angle) * its own genotype + an unmeasured part.
 ANGLES = np.radians([0, 20, -20, 35, -35, 50, -50, 62, -62])
+UNMEASURED = np.array([0, 0.08, 0.16, 0.3, 0.5, 0.8])  # that part's variance, relative to the rest
 
 LINK = np.dtype(
     [
@@ -36,7 +37,6 @@ class Space(NamedTuple):
     columns: Array
     degrees_of_freedom: int
     own_marker: Array  # row in `columns`, or -1
-    blend: Array  # (gene, angle, 2): the weights of transcript and genotype that give unit length
     links: Array
     tickets: Array  # links by target, each repeated by its tickets
     ticket_start: Array
@@ -88,17 +88,9 @@ def build_space(columns: Array, degrees_of_freedom: int, own_marker: Array, link
         columns,
         degrees_of_freedom,
         own_marker.astype(np.int32),
-        _blend(columns, own_marker),
         links,
         tickets,
         np.searchsorted(links["target"][tickets], bounds),
         outgoing,
         np.searchsorted(links["source"][outgoing], bounds),
     )
-
-
-def _blend(columns: Array, own_marker: Array) -> Array:
-    correlation = np.einsum("ij,ij->i", columns[: len(own_marker)], columns[own_marker], dtype=np.float64)
-    squared_length = 1 + np.sin(2 * ANGLES) * correlation[:, None]
-    weights = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
-    return weights / np.sqrt(squared_length)[:, :, None]
