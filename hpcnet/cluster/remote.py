@@ -59,7 +59,13 @@ def await_workers(client: Client, expected: int, where: str) -> None:
 def remote_workers(check: Check, client: Client | None, scheduler: str | None) -> Iterator["Remote"]:
     """Use `client`, or else connect to `scheduler`, once its workers are known to be fit for the run."""
     with ExitStack() as stack:
-        remote = Remote(client or stack.enter_context(_connect(scheduler or "")))
+        if client is None:
+            # A client that loses its scheduler logs tracebacks, where one message says it all.
+            client_log = logging.getLogger("distributed.client")
+            stack.callback(client_log.setLevel, client_log.level)
+            client_log.setLevel(logging.CRITICAL)
+            client = stack.enter_context(_connect(scheduler or ""))
+        remote = Remote(client)
         remote.verify(check)
         stack.enter_context(remote.on_every_worker(plugins.Guard(check), remote.guard))
         yield remote

@@ -1,5 +1,6 @@
 """What run.json says about a run, and whether a command continues that run."""
 
+import functools
 import os
 import platform
 from importlib.metadata import version
@@ -29,7 +30,6 @@ def new_record(
         "factors": options.get("factors"),
     }
     settings = plain_json(shared | model | free)
-    versions = {"hpcnet": __version__, "python": platform.python_version()}
     fixed = {name: value for name, value in settings.items() if name not in free}
     return {
         "hpcnet_run_format": FORMAT,
@@ -43,11 +43,11 @@ def new_record(
         "free_settings": list(free),
         # Checkpoints are kept under this name, so those of other data, settings or code are never read.
         "checkpoints": digest([FORMAT, __version__, command, study.fingerprint, fixed]),
-        "versions": versions | {name: version(name) for name in LIBRARIES},
+        "versions": dict(_versions()),
         "host": platform.node(),
         "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
         "started": now(),
-        "workers": None,
+        "workers": 1,
         "seeds_total": settings.get("seeds") or 0,
         "seeds_reused": 0,
         "stages": {},
@@ -56,6 +56,12 @@ def new_record(
         "files": [],
         "tables": {},
     }
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in LIBRARIES}
+    return {"hpcnet": __version__, "python": platform.python_version(), **libraries}
 
 
 def _list_fingerprint(source: Any) -> str | None:

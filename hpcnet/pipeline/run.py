@@ -138,6 +138,7 @@ class Run:
             self.record["seconds"][name] = round(stage.seconds, 3)
         if ensemble := self.engine.ensemble:
             self.record.update(seeds_total=ensemble.total, seeds_reused=ensemble.reused)
+        self.record["workers"] = max(self.record["workers"], self.engine.workers.cores)  # some are elastic
         self.record["total_seconds"] = round(time.perf_counter() - self._started, 3)
 
     def _save(self) -> None:
@@ -231,7 +232,6 @@ def start_run(
                 options.get("client"),
             )
         )
-        run.note(workers=run.engine.workers.cores)
         yield run
 
 

@@ -79,7 +79,7 @@ def cost_of_a_task(folder, values, tasks=2000):
 
 @benchmark("projection", cores=2)
 def projection(folder):
-    """Seconds on C cores = serial + sum over stages of (rounds x an item's seconds, or tasks x a task's cost)."""
+    """The serial seconds, plus for each stage the longer of a core's tasks and the driver's work on all."""
     task = cost_of_a_task(folder, 1)
     yield Row("1,000 tasks: scheduler, driver and checkpoints", task.scaled(1000))
     study = simulated(folder, genes=2000)

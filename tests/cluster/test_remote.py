@@ -8,6 +8,7 @@ import sys
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster, Security
@@ -169,3 +170,21 @@ print("distributed" in sys.modules)
         [sys.executable, "-c", script, os.fspath(small_cross)], capture_output=True, text=True
     )
     assert done.stdout == "False\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "scenario", "settings"),
+    [
+        ("scan", "bxd-strong", {"permutations": 20}),
+        ("network", "bxd-strong", {"seeds": 4}),
+        ("sem", "structural", {}),
+        ("phenotype", "cohort", {"trait": "subtype", "folds": 3}),
+    ],
+)
+def test_every_command_gives_the_same_tables_on_a_cluster(client, tmp_path, command, scenario, settings):
+    hpcnet.simulate(tmp_path, scenario=scenario, samples=100, genes=40)
+    function, study = getattr(hpcnet, command), tmp_path / "study.zarr"
+    here, there = function(study, workers=1, **settings), function(study, client=client, **settings)
+    assert (here.record["workers"], there.record["workers"]) == (1, 2)
+    for name in here.record["tables"]:
+        pd.testing.assert_frame_equal(there.table(name), here.table(name), check_exact=True)
