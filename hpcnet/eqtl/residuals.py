@@ -102,6 +102,12 @@ def covariate_basis(covariates: Array) -> Array:
     return np.column_stack([np.full(n, n**-0.5), vectors[:, sizes**2 > REDUNDANT]])
 
 
+def unit_rows(rows: Array) -> Array:
+    """Rows scaled to length one. One that is all rounding error becomes zero."""
+    length = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.divide(rows, length, out=np.zeros_like(rows), where=length > 1e-3)
+
+
 def _pattern(missing: Array, basis: Array) -> Pattern:
     _, sizes, directions = np.linalg.svd(basis[missing], full_matrices=False)
     left = 1 - sizes**2

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcnet.arrays import Array
+from hpcnet.eqtl.residuals import unit_rows
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,3 @@ def design_columns(expression: Array, additive: Array, dominance: Array | None, 
     if dominance is not None:
         parts.append(cleaned(dominance, markers))
     return np.concatenate(parts, dtype=np.float32)
-
-
-def unit_rows(rows: Array) -> Array:
-    """Rows scaled to length one. One that is all rounding error becomes zero."""
-    length = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.divide(rows, length, out=np.zeros_like(rows), where=length > 1e-3)

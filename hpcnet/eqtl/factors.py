@@ -1,0 +1,158 @@
+"""Hidden factors, such as unrecorded batches: patterns that move most genes at once.
+
+A hub or a hotspot also makes a principal component, but it moves its targets only. So the components are rotated
+until those with few genes stand apart, and a factor counts only if the median gene follows it.
+"""
+
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from hpcnet.arrays import Array
+from hpcnet.cluster.engine import Engine
+from hpcnet.eqtl.residuals import covariate_basis, residuals, unit_rows
+from hpcnet.errors import InputError
+from hpcnet.study.transforms import rank_normal
+
+if TYPE_CHECKING:
+    from hpcnet.eqtl.genome import Genome
+    from hpcnet.study.dataset import Dataset
+
+log = logging.getLogger("hpcnet")
+
+MOST_FACTORS = 30
+FEWEST_GENES = 30  # with fewer, a batch cannot be told from a network
+MANY_GENES = 500  # with fewer, one connected network may move the median gene too
+LEAST_DENSITY = 2.5  # the median gene's share of variance, relative to that of the top component of noise
+CHI2_MEDIAN = 0.455
+HUB_MARGIN = 2.0  # how many times less of a factor its best gene leaves unexplained than the second best
+PROTECTED_LOD, PROTECTED_LOCI, MOST_MARKERS = 3.5, 3, 4000
+PARTNERS = 3
+TILE = 1024
+
+
+def remove_factors(
+    data: "Dataset", genome: "Genome | None", engine: Engine, factors: int | Literal["auto"]
+) -> tuple["Dataset", int]:
+    """The dataset with its hidden factors among the covariates, and their number. A cross keeps its hotspots."""
+    if factors == 0:
+        return data, 0
+
+    def estimate() -> dict[str, Array]:
+        markers = None
+        if genome is not None and genome.is_cross:
+            markers = genome.additive(np.arange(0, len(genome), -(-len(genome) // MOST_MARKERS)))
+        return {"scores": hidden_factors(data.expression, data.covariates, markers, factors)}
+
+    scores = engine.stage("hidden factors", estimate)["scores"]
+    log.info("Hidden factors removed: %d.", scores.shape[1])
+    return replace(data, covariates=np.column_stack([data.covariates, scores])), scores.shape[1]
+
+
+def hidden_factors(
+    expression: Array, covariates: Array, markers: Array | None, count: int | Literal["auto"]
+) -> Array:
+    """The factors' scores, as (sample, factor), the one that moves most genes first."""
+    genes, samples = expression.shape
+    freedom = samples - covariate_basis(covariates).shape[1]
+    if count != "auto" and count > (most := min(genes - 1, freedom - 4)):
+        raise InputError(f"--factors is {count}, but these genes and samples allow at most {max(most, 0)}.")
+    components = max(min(MOST_FACTORS, genes // 4, freedom // 4), 0 if count == "auto" else count)
+    if components == 0 or (count == "auto" and genes < FEWEST_GENES):
+        return np.empty((samples, 0))
+
+    values = residuals(rank_normal(expression), covariates).values
+    if markers is not None:
+        markers = residuals(markers, covariates).values
+        values = unit_rows(_without_loci(values, markers))
+    scores, density = _densest_first(values, _rotated_components(values, components), freedom)
+    if count == "auto":
+        scores = scores[np.cumprod(density > LEAST_DENSITY).astype(bool)]
+        scores = scores[~_is_hub(values, scores)]
+        if len(scores) and genes < MANY_GENES and not _outlasts_partners(values, len(scores), freedom):
+            scores = scores[:0]
+    else:
+        scores = scores[:count]
+    # A hotspot whose targets are each too weak to show it would otherwise pass for a factor.
+    return (scores if markers is None else _without_loci(scores, markers)).T.astype(np.float64)
+
+
+def _without_loci(values: Array, markers: Array) -> Array:
+    """Rows less their strongest markers, where those are significant."""
+    values = values.copy()
+    least = 1 - 10 ** (-2 * PROTECTED_LOD / values.shape[1])
+    for first in range(0, len(values), TILE):
+        rows = np.arange(first, min(first + TILE, len(values)))
+        for _ in range(PROTECTED_LOCI):
+            products = values[rows] @ markers.T
+            best = np.abs(products).argmax(axis=1)
+            slope = products[np.arange(len(rows)), best]
+            linked = slope**2 > least * np.square(values[rows]).sum(axis=1)
+            rows = rows[linked]
+            values[rows] -= slope[linked, None] * markers[best[linked]]
+    return values
+
+
+def _rotated_components(values: Array, count: int) -> Array:
+    """Orthonormal rows that span the leading principal components, turned by varimax."""
+    basis = np.random.default_rng(0).standard_normal((values.shape[1], 2 * count), np.float32)
+    for _ in range(5):
+        basis = np.linalg.qr(values.T @ (values @ basis))[0]
+    loadings = values @ basis
+    leading = np.linalg.eigh(loadings.T @ loadings)[1][:, ::-1][:, :count]
+    loadings = loadings @ leading
+    rotation = np.eye(count, dtype=np.float32)
+    for _ in range(40):
+        turned = loadings @ rotation
+        squares = turned * turned
+        left, _, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
+        rotation = left @ right
+    return (basis @ leading @ rotation).T
+
+
+def _densest_first(values: Array, scores: Array, freedom: int) -> tuple[Array, Array]:
+    """Order the factors by the median share that each explains of what the earlier ones leave."""
+    explained = np.square(scores @ values.T)
+    noise = CHI2_MEDIAN * (1 + np.sqrt(freedom / len(values))) ** 2
+    left, waiting = np.ones(len(values), np.float32), list(range(len(scores)))
+    order, density = [], []
+    while waiting:
+        shares = np.median(explained[waiting] / np.maximum(left, 1e-6), axis=1)
+        density.append(shares.max() * (freedom - len(order)) / noise)
+        order.append(waiting.pop(int(shares.argmax())))
+        left -= explained[order[-1]]
+    return scores[order], np.array(density)
+
+
+def _is_hub(values: Array, scores: Array) -> Array:
+    """Whether one gene, far more than any other, is the factor itself."""
+    second, best = np.sort(np.square(values @ scores.T), axis=0)[-2:]
+    return np.asarray(1 - second > HUB_MARGIN * (1 - best))
+
+
+def _outlasts_partners(values: Array, count: int, freedom: int) -> bool:
+    """Whether the factors still matter to a gene given its closest genes, as a network's own components do not."""
+    chi2 = []
+    for fold in range(3):
+        tested = np.arange(fold, len(values), 3)
+        scores = _rotated_components(np.delete(values, tested, axis=0), count)
+        left, partners = values[tested], []
+        for _ in range(PARTNERS):
+            closeness = np.abs(left @ values.T)
+            closeness[np.arange(len(tested)), tested] = 0
+            partner = values[closeness.argmax(axis=1)]
+            for earlier in partners:
+                partner = _orthogonal(partner, earlier)
+            partners.append(partner)
+            left = _orthogonal(left, partner)
+        unshared = 1 - sum(np.square(partner @ scores.T) for partner in partners)
+        chi2.append(np.square(left @ scores.T) / np.maximum(unshared, 1e-6) * (freedom - PARTNERS))
+    pooled = np.concatenate(chi2)
+    # The median of m squared normals, relative to its expectation, has a standard error of 2.33 / sqrt(m).
+    return bool(np.median(pooled) / CHI2_MEDIAN > 1.3 + 3 * 2.33 / np.sqrt(pooled.size))
+
+
+def _orthogonal(rows: Array, others: Array) -> Array:
+    return unit_rows(rows - np.einsum("ij,ij->i", rows, others)[:, None] * others)
