@@ -34,6 +34,13 @@ from hpcnet.cli.options import computing
     help="Haley-Knott regression, or maximum likelihood by EM in a cross.",
 )
 @click.option("--step", default=0.0, metavar="CM", help="In a cross, also test a grid between the markers.")
+@click.option(
+    "--maf",
+    default=0.01,
+    metavar="X",
+    show_default=True,
+    help="In a population, test no variant rarer than this.",
+)
 @click.option("--cis-only", is_flag=True, help="Keep cis peaks only. In a population, test nothing else.")
 @click.option(
     "--all-pairs", is_flag=True, help="In a population, keep every variant that passes, not one a locus."

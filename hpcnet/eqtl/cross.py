@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,17 @@ from hpcnet.study.store import MISSING, Study
 log = logging.getLogger("hpcnet")
 
 
+class DosageCross(Genome):
+    """A cross that was imported as dosages. They are used as they are, with no Markov model."""
+
+    def __init__(self, study: Study, samples: Array) -> None:
+        super().__init__(study, samples)
+        self._map = _with_cm(self, self._calls_at, dict.fromkeys(self.chromosomes, study.cross))
+
+    def _calls_at(self, rows: Array) -> Array:
+        return np.nan_to_num(self._chosen(self.study.dosages(rows)), nan=MISSING).round().astype(np.int8)
+
+
 class Cross(Genome):
     """Calls along a genetic map, held in memory, with what is missing inferred from the neighbours."""
 
@@ -27,7 +38,7 @@ class Cross(Genome):
         if X in self.chromosomes:
             self._prepare_x()
         self.typed = np.ones(len(self), bool)  # False between markers
-        self._map = study.markers.assign(cm=self._genetic_map(study.markers))
+        self._map = _with_cm(self, self.calls.__getitem__, self.designs)
         self.gaps = self._linkage()  # cM from each row to the next
         self._expected: dict[str, Array] = {}  # the columns of each chromosome, once they were needed
 
@@ -46,7 +57,7 @@ class Cross(Genome):
 
     def columns(self, rows: range, stored: Array) -> Array:
         return np.concatenate(
-            [self._columns_of(name, stored[part]) for name, part in self._parts(rows)], axis=1
+            [self._columns_of(name, stored[part]) for name, part in self.parts(rows)], axis=1
         )
 
     def width(self, rows: range) -> int:
@@ -54,7 +65,7 @@ class Cross(Genome):
 
     def mixtures(self, rows: range, stored: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Each chromosome's part of `rows`, its genotype probabilities, and the genotypes' codes."""
-        for name, part in self._parts(rows):
+        for name, part in self.parts(rows):
             yield part, self._probabilities(name, stored[part]), self._codes(name)
 
     def with_grid(self, step: float) -> "Cross":
@@ -81,11 +92,6 @@ class Cross(Genome):
         share = np.divide(np.diff(table["cm"]), whole, out=np.ones(len(whole)), where=whole > 0)
         dense.gaps = self.gaps[interval] * share
         return dense
-
-    def _parts(self, rows: range) -> Iterator[tuple[str, slice]]:
-        for name, span in self.chromosomes.items():
-            if span.start in rows:
-                yield name, slice(span.start - rows.start, span.stop - rows.start)
 
     def _probabilities(self, chromosome: str, calls: Array) -> Array:
         span = self.chromosomes[chromosome]
@@ -143,23 +149,13 @@ class Cross(Genome):
             log.warning(
                 "The study gives no sex, so X is scanned like an autosome. Import a covariate named sex."
             )
-        else:
-            calls[:] = x_chromosome.two_state_calls(calls, self.x_groups)
-            self.designs[X] = "backcross"
-
-    def _genetic_map(self, markers: pd.DataFrame) -> Array:
-        """The cM of each marker, estimated on the chromosomes that have bp alone."""
-        cm, bp = markers["cm"].to_numpy(float, copy=True), markers["bp"].to_numpy(float)
-        estimated = 0
-        for name, span in self.chromosomes.items():
-            placed = span.start + np.flatnonzero(np.isfinite(bp[span.start : span.stop]))
-            if name and len(placed) and not np.isfinite(cm[span.start : span.stop]).any():
-                gaps = linkage.estimated_gaps(self.calls[placed], self.designs[name], bp[placed])
-                cm[placed] = np.concatenate([[0], np.cumsum(gaps)])
-                estimated += 1
-        if estimated:
-            log.info("The map has no cM on %d chromosomes: estimated from the genotypes.", estimated)
-        return cm
+            return
+        states = x_chromosome.two_state_calls(calls, self.x_groups)
+        if impossible := np.count_nonzero((states == MISSING) & (calls >= 0) & (calls <= 2)):
+            log.warning(
+                "%d calls on X cannot occur with the sample's sex and pedigree: left out.", impossible
+            )
+        calls[:], self.designs[X] = states, "backcross"
 
     def _linkage(self) -> Array:
         gaps = np.abs(np.diff(self.markers["cm"].to_numpy(float)))
@@ -174,6 +170,22 @@ class Cross(Genome):
             )
             return np.where(np.isnan(gaps), np.nan, linkage.estimated_gaps(self.calls, design))
         return gaps
+
+
+def _with_cm(genome: Genome, calls_at: Callable[[Array], Array], designs: dict[str, str]) -> pd.DataFrame:
+    """The study's markers, with cM estimated on the chromosomes that have bp alone."""
+    markers = genome.study.markers
+    cm, bp = markers["cm"].to_numpy(float, copy=True), markers["bp"].to_numpy(float)
+    estimated = 0
+    for name, span in genome.chromosomes.items():
+        placed = span.start + np.flatnonzero(np.isfinite(bp[span.start : span.stop]))
+        if name and len(placed) and not np.isfinite(cm[span.start : span.stop]).any():
+            gaps = linkage.estimated_gaps(calls_at(placed), designs[name], bp[placed])
+            cm[placed] = np.concatenate([[0], np.cumsum(gaps)])
+            estimated += 1
+    if estimated:
+        log.info("The map has no cM on %d chromosomes: estimated from the genotypes.", estimated)
+    return markers.assign(cm=cm)
 
 
 @vector_kernel

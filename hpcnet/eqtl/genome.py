@@ -60,6 +60,11 @@ class Genome:
     def chromosome_at(self, rows: range) -> str:
         return next(name for name, span in self.chromosomes.items() if rows.start in span)
 
+    def parts(self, rows: range) -> list[tuple[str, slice]]:
+        """The chromosomes that start within `rows`, and each one's part of them."""
+        spans = ((name, span) for name, span in self.chromosomes.items() if span.start in rows)
+        return [(name, slice(span.start - rows.start, span.stop - rows.start)) for name, span in spans]
+
     def columns(self, rows: range, stored: Array) -> Array:
         """(column, position, sample): what a gene is regressed on, given those rows of `stored`."""
         return self._imputed(stored)[None]
@@ -74,23 +79,29 @@ class Genome:
             return None
         return (self.x_groups[:, None] == np.unique(self.x_groups)[1:]).astype(float)
 
+    def common(self, stored: Array, maf: float) -> Array:
+        """Whether the rarer allele of each of these variants is at least this frequent."""
+        return 1 - np.abs(_means(self._chosen(stored)) - 1) >= 2 * maf - 1e-6
+
     def _imputed(self, stored: Array) -> Array:
-        return _impute(np.ascontiguousarray(self._chosen(stored)))
+        chosen = self._chosen(stored)
+        return _impute(chosen, _means(chosen))
 
     def _chosen(self, stored: Array) -> Array:
         everyone = np.array_equal(self.samples, np.arange(stored.shape[1]))
-        return stored if everyone else stored.take(self.samples, axis=1)
+        return np.ascontiguousarray(stored) if everyone else stored.take(self.samples, axis=1)
 
 
 def load_genome(data: "Dataset") -> Genome:
     """The genotypes of the samples in `data`."""
-    from hpcnet.eqtl.cross import Cross  # which builds on this module
+    from hpcnet.eqtl.cross import Cross, DosageCross  # which build on this module
 
-    study = data.study
+    study, samples = data.study, np.asarray(data.samples)
     if study.genotypes is None:
         raise InputError(f"{study.path} has no genotypes. Import it again with --genotypes.")
-    has_calls = study.cross != "population" and study.genotypes.dtype == np.int8
-    return (Cross if has_calls else Genome)(study, np.asarray(data.samples))
+    if study.cross == "population":
+        return Genome(study, samples)
+    return (Cross if study.genotypes.dtype == np.int8 else DosageCross)(study, samples)
 
 
 def chromosome_rows(markers: pd.DataFrame) -> dict[str, range]:
@@ -100,18 +111,26 @@ def chromosome_rows(markers: pd.DataFrame) -> dict[str, range]:
 
 
 @vector_kernel
-def _impute(stored: Array) -> Array:
+def _means(stored: Array) -> Array:
     """Whatever is not between 0 and 2 is no dosage: NaN, or the code of a missing or partial call."""
-    dosages = np.empty(stored.shape, np.float32)
+    means = np.empty(len(stored), np.float32)
     for marker in range(len(stored)):
-        row, total, count = dosages[marker], np.float32(0), np.float32(0)
-        for i in range(len(row)):
-            value = row[i] = np.float32(stored[marker, i])
+        total, count = np.float32(0), np.float32(0)
+        for i in range(stored.shape[1]):
+            value = np.float32(stored[marker, i])
             known = (value >= 0) & (value <= 2)
             total += value if known else np.float32(0)
             count += np.float32(1) if known else np.float32(0)
-        if count < len(row):
-            mean = total / max(count, np.float32(1))
-            for i in range(len(row)):
-                row[i] = row[i] if (row[i] >= 0) & (row[i] <= 2) else mean
+        means[marker] = total / max(count, np.float32(1))
+    return means
+
+
+@vector_kernel
+def _impute(stored: Array, means: Array) -> Array:
+    dosages = np.empty(stored.shape, np.float32)
+    for marker in range(len(stored)):
+        mean = means[marker]
+        for i in range(stored.shape[1]):
+            value = np.float32(stored[marker, i])
+            dosages[marker, i] = value if (value >= 0) & (value <= 2) else mean
     return dosages

@@ -1,6 +1,5 @@
 """Mapping eQTLs: from a data set and its genome to the table of peaks."""
 
-import zlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,6 +31,8 @@ class Mapping:
     peaks: Array  # the same rows, with genes and markers as numbers
     curves: Array  # (gene, position) LOD scores
     windows: Array | None  # (2, gene): each gene's cis rows, in a population whose genes have positions
+    markers: int  # those that were tested
+    cis_markers: Array  # the same in each gene's window
     tests: int
     lod: float
     cis_lod: float
@@ -70,21 +71,27 @@ def find_peaks(
     curves: Array | None = None,
 ) -> Mapping:
     """Scan the genome. `curves` are genes, in rising order, whose LOD scores are kept everywhere."""
-    genome, tested = setup.genome, setup.testable
+    genome, genes_tested = setup.genome, setup.testable
     curves = np.empty(0, np.intp) if curves is None else curves
     windows = np.zeros((2, len(genes)), np.intp)
-    tests = len(tested) * len(genome)
-    lod, cis_lod = (lod, lod) if lod is not None else _default_thresholds(genome, tests)
+    pairs = len(genes_tested) * len(genome)
+    lod, cis_lod = (lod, lod) if lod is not None else _default_thresholds(genome, pairs)
     if genome.is_cross:
         kept = min(lod, KEPT_LOD)
-        search = Search(setup, tested, kept, kept, windows, curves=curves)
+        search = Search(setup, genes_tested, kept, kept, windows, curves=curves)
     else:
         windows = placement.cis_rows(genome.markers, genome.chromosomes, genes, window)
-        tests = int(np.diff(windows, axis=0)[0, tested].sum()) if cis_only else tests
         coordinates = None if all_pairs else _coordinates(genome)
-        _refuse_flood(lod, tests)
-        search = Search(setup, tested, np.inf if cis_only else lod, cis_lod, windows, coordinates, curves)
-    peaks, explained = run_search(search, engine, _stage_name(stage, search, window))
+        _refuse_flood(
+            cis_lod if cis_only else lod, int(np.diff(windows, axis=0).sum()) if cis_only else pairs
+        )
+        search = Search(
+            setup, genes_tested, np.inf if cis_only else lod, cis_lod, windows, coordinates, curves
+        )
+    found = run_search(search, engine, stage)
+    peaks, before = found["peaks"], np.concatenate([[0], np.cumsum(found["tested"])])
+    cis_markers = before[windows[1]] - before[windows[0]]
+    tests = int(cis_markers[genes_tested].sum() if np.isinf(search.lod) else before[-1] * len(genes_tested))
     samples = setup.residuals.counts
     cis = _cis(genome, genes, peaks, windows, window)
     scores = significance.lod_score(peaks["explained"], samples[peaks["gene"]])
@@ -92,8 +99,17 @@ def find_peaks(
     if genome.is_cross:
         order = order[(scores[order] >= lod) & (cis[order] | (not cis_only))]
     table = _table(setup, genes, peaks[order], scores[order], cis[order], tests)
-    curve_lods = significance.lod_score(explained, samples[curves, None])
-    return Mapping(table, peaks[order], curve_lods, windows if windows.any() else None, tests, lod, cis_lod)
+    return Mapping(
+        table=table,
+        peaks=peaks[order],
+        curves=significance.lod_score(found["curves"].T, samples[curves, None]),
+        windows=windows if windows.any() else None,
+        markers=int(before[-1]),
+        cis_markers=cis_markers,
+        tests=tests,
+        lod=lod,
+        cis_lod=cis_lod,
+    )
 
 
 def _default_thresholds(genome: Genome, tests: int) -> tuple[float, float]:
@@ -110,20 +126,6 @@ def _refuse_flood(lod: float, tests: int) -> None:
             f"At LOD {lod:g}, chance alone would pass more than {MOST_ROWS:,} of the {tests:,} tests. Use "
             f"--lod {np.ceil(least * 10) / 10:g} or more, --cis-only, or --curves for some genes."
         )
-
-
-def _stage_name(stage: str, search: Search, window: placement.Window) -> str:
-    """A checkpoint is found by this name, so it holds every setting that a resumed run may change."""
-    settings = [f"LOD {search.cis_lod:g}"]
-    if np.isfinite(search.lod) and search.lod != search.cis_lod:
-        settings = [f"LOD {search.lod:g}", f"cis LOD {search.cis_lod:g}"]
-    if search.lod != search.cis_lod:
-        settings.append(f"{'' if np.isfinite(search.lod) else 'only '}within {window}")
-    if not search.setup.genome.is_cross and search.coordinates is None:
-        settings.append("all pairs")
-    if len(search.curves):
-        settings.append(f"curves {zlib.crc32(search.curves.tobytes()):08x}")
-    return f"{stage} ({', '.join(settings)})"
 
 
 def _coordinates(genome: Genome) -> Array:

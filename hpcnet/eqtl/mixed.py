@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import linalg
 
 from hpcnet.arrays import Array
 from hpcnet.eqtl.design import orthonormal
@@ -18,6 +17,7 @@ from hpcnet.eqtl.fit import LinearFit
 from hpcnet.eqtl.genome import Genome
 from hpcnet.eqtl.regression import products
 from hpcnet.eqtl.residuals import Residuals, covariate_basis
+from hpcnet.jit import kernel
 
 STEP = 0.25
 LOG_RATIOS = np.arange(-10, 7 + STEP, STEP)  # of genetic to residual variance
@@ -146,7 +146,11 @@ def _decompose(kinship: Array, covariates: Array) -> tuple[Array, Array]:
     kinship -= (kinship @ basis) @ basis.T
     kinship /= max(np.trace(kinship) / (len(basis) - basis.shape[1]), 1e-6)
     # The covariates' own directions get the eigenvalue -1, so they come first.
-    values, vectors = linalg.eigh(
-        kinship - basis @ basis.T, driver="evd", overwrite_a=True, check_finite=False
-    )
+    values, vectors = _eigenvectors(kinship - basis @ basis.T)
     return np.maximum(values[basis.shape[1] :], 0), vectors[:, basis.shape[1] :]
+
+
+@kernel
+def _eigenvectors(matrix: Array) -> tuple[Array, Array]:
+    """In float32 and without the GIL: numpy's would work in float64, and scipy's would stop the other threads."""
+    return np.linalg.eigh(matrix)

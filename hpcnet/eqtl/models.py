@@ -1,5 +1,6 @@
 """What is fitted at each position, and the fixed blocks of the genome that it is fitted in."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from hpcnet.study.dataset import Dataset
 
 METHODS = ("hk", "em")
+MAF = 0.01  # with a rarer allele, one outlier of expression among the carriers makes a peak
 LEAST_DF = 4  # an F2's X has three columns, and one more degree of freedom is needed to test them
 
 # No size here may follow the storage chunks or the workers: a product's last bits depend on its shape.
 CROSS_BLOCK = 512  # markers; whole chromosomes are added to a block until it has this many
 BLOCK = 8192  # variants of a population in one task
 KINSHIP_BLOCK = 32768  # larger, as each task decomposes the kinship
+BLOCK_VALUES = 2**27  # fewer variants when there are very many samples
 TILE = 2048  # variants in one product
 TILE_VALUES = 2**21  # results of one product: they are read again while they are in the cache
 
@@ -48,6 +51,7 @@ class Setup:
     residuals: Residuals
     method: str = "hk"
     kinship: Kinship | None = None
+    maf: float = MAF
 
     @property
     def testable(self) -> Array:
@@ -65,23 +69,29 @@ class Setup:
 
     def blocks(self) -> list[range]:
         """The rows of each task. Within one, the covariates, the columns and the kinship are the same."""
-        genome, blocks, joinable = self.genome, [], False
-        size = KINSHIP_BLOCK if self.kinship else BLOCK
+        genome, joinable = self.genome, False
+        size = min(KINSHIP_BLOCK if self.kinship else BLOCK, BLOCK_VALUES // len(genome.samples))
+        blocks: list[range] = []
         for name, rows in genome.chromosomes.items():
             ordinary = name not in (X, "") and not self.kinship and self.method == "hk"
-            if not genome.is_cross:
-                blocks += [rows[start : start + size] for start in range(0, len(rows), size)]
-            elif joinable and ordinary and len(blocks[-1]) < CROSS_BLOCK:
+            joinable = joinable and ordinary
+            if joinable and (
+                len(blocks[-1]) < CROSS_BLOCK if genome.is_cross else rows.stop - blocks[-1].start <= size
+            ):
                 blocks[-1] = range(blocks[-1].start, rows.stop)
             else:
-                blocks.append(rows)
+                blocks += [rows] if genome.is_cross else _cut(rows, size)
             joinable = ordinary
         return blocks
 
     def tiles(self, rows: range) -> list[range]:
-        """A block in equal parts. A cross is not cut: its peaks need whole chromosomes."""
-        size = len(rows) if self.genome.is_cross else -(-len(rows) // -(-len(rows) // TILE))
-        return [rows[start : start + size] for start in range(0, len(rows), size)]
+        """The parts of a block. A cross is not cut: its peaks need whole chromosomes."""
+        size = min(TILE, BLOCK_VALUES // (4 * len(self.genome.samples)))
+        return [rows] if self.genome.is_cross else _cut(rows, size)
+
+    def tested(self, stored: Array) -> Array:
+        """Which of these markers may have a peak."""
+        return np.ones(len(stored), bool) if self.genome.is_cross else self.genome.common(stored, self.maf)
 
     def batch_size(self, rows: range) -> int:
         """Genes in one product with these positions."""
@@ -111,8 +121,20 @@ class Setup:
         return self.residuals if strata is None else self.residuals.given(strata)
 
 
+def _cut(rows: range, most: int) -> list[range]:
+    """Parts of about equal length."""
+    size = math.ceil(len(rows) / math.ceil(len(rows) / most))
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
 def set_up(
-    data: "Dataset", genome: Genome, *, method: str = "hk", kinship: bool = False, step: float = 0
+    data: "Dataset",
+    genome: Genome,
+    *,
+    method: str = "hk",
+    kinship: bool = False,
+    step: float = 0,
+    maf: float = MAF,
 ) -> Setup:
     if method not in METHODS:
         raise InputError(f"--method is {method!r}. Choose from {', '.join(METHODS)}.")
@@ -130,4 +152,4 @@ def set_up(
     # Kinship comes from the markers alone, so that a grid changes no score at them.
     relatedness = Kinship.of(genome) if kinship else None
     scanned = genome.with_grid(step) if step and isinstance(genome, Cross) else genome
-    return Setup(scanned, fitted, method, relatedness)
+    return Setup(scanned, fitted, method, relatedness, maf)

@@ -18,11 +18,11 @@ PEAK = np.dtype(
 )
 
 
-def chromosome_peaks(fit: Fit, chromosomes: Iterable[range], least: Array, samples: Array) -> Array:
+def chromosome_peaks(fit: Fit, chromosomes: Iterable[slice], least: Array, samples: Array) -> Array:
     """The highest point of each gene on each chromosome, if it explains at least `least`."""
     explained, found = fit.explained(), []
     for span in chromosomes:
-        curves = explained[:, span.start : span.stop]
+        curves = explained[:, span]
         genes = np.flatnonzero(curves.max(axis=1) >= least)
         curves = curves[genes]
         top = curves.max(axis=1)
@@ -32,7 +32,7 @@ def chromosome_peaks(fit: Fit, chromosomes: Iterable[range], least: Array, sampl
         inside |= curves == top[:, None]
         # As in R/qtl, the interval reaches to the first marker on each side that is outside the drop.
         low = np.maximum(inside.argmax(axis=1) - 1, 0)
-        high = np.minimum(len(span) - inside[:, ::-1].argmax(axis=1), len(span) - 1)
+        high = curves.shape[1] - np.maximum(inside[:, ::-1].argmax(axis=1), 1)
         found.append(np.stack([genes, *(span.start + at for at in (curves.argmax(axis=1), low, high))]))
     genes, markers, low, high = np.hstack(found)
     return _described(fit, explained, genes, markers, low=low, high=high)

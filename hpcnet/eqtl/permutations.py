@@ -36,7 +36,7 @@ def permutation_test(
     """The table of genes, and the table of peaks with each one's threshold and permutation p-value."""
     samples = np.arange(len(setup.genome.samples), dtype=np.int32)
     orders = np.vstack([samples, stream(seed, "permutations").permuted(np.tile(samples, (count, 1)), axis=1)])
-    test = Test(setup, orders, _groups(setup, mapping.windows, count), mapping.windows)
+    test = Test(setup, orders, _groups(setup, mapping, count), mapping.windows)
     peak_genes, peak_p = mapping.peaks["gene"], mapping.table["p"].to_numpy()
     adjusted = np.full(len(peak_genes), np.nan)
     lod, p, p_beta, critical = np.full((4, len(genes)), np.nan)
@@ -47,20 +47,19 @@ def permutation_test(
         critical[tested] = np.quantile(nulls, ALPHA, axis=1)
         rows = np.flatnonzero(np.isin(peak_genes, tested))
         adjusted[rows] = _share_as_small(nulls[pd.Index(tested).get_indexer(peak_genes[rows])], peak_p[rows])
-    tested = np.flatnonzero(np.isfinite(p))
+    q, tested = np.full(len(genes), np.nan), np.isfinite(p)
+    q[tested] = significance.q_values(p_beta[tested], tested.sum())
     thresholds, x_thresholds = _thresholds(setup, critical)
     by_gene = pd.DataFrame(
         {
-            "gene": genes.index.take(tested),
-            "lod": lod[tested],
-            "threshold": thresholds[tested],
-            "x_threshold": x_thresholds[tested],
-            "p_permutation": p[tested],
-            "p_beta": p_beta[tested],
-            "q": significance.q_values(p_beta[tested], len(tested)),
-            "markers": len(setup.genome)
-            if mapping.windows is None
-            else np.diff(mapping.windows, axis=0)[0, tested],
+            "gene": genes.index,
+            "lod": lod,
+            "threshold": thresholds,
+            "x_threshold": x_thresholds,
+            "p_permutation": p,
+            "p_beta": p_beta,
+            "q": q,
+            "markers": mapping.markers if mapping.windows is None else mapping.cis_markers,
         }
     )
     covered = True if mapping.windows is None else mapping.table["cis"].to_numpy(bool, na_value=False)
@@ -104,11 +103,11 @@ def _thresholds(setup: Setup, critical: Array) -> tuple[Array, Array]:
     return lods[0], lods[1]
 
 
-def _groups(setup: Setup, windows: Array | None, count: int) -> list[Array]:
-    genes = setup.testable
+def _groups(setup: Setup, mapping: Mapping, count: int) -> list[Array]:
+    genes, windows = setup.testable, mapping.windows
     size = max(TASK_ROWS["kinship" if setup.kinship else setup.method] // count, 1)
     if windows is not None:
-        genes, size = genes[windows[0, genes] < windows[1, genes]], TASK_WINDOWS
+        genes, size = genes[mapping.cis_markers[genes] > 0], TASK_WINDOWS
         genes = genes[np.argsort(windows[0, genes], kind="stable")]
     return [np.sort(genes[start : start + size]) for start in range(0, len(genes), size)]
 
@@ -128,10 +127,14 @@ def _test_genes(test: Test, genes: Array) -> Arrays:
         if not len(here):
             continue
         stored, null_df = setup.genome.stored[rows.start : rows.stop], setup.null_df_at(rows)
+        tested = setup.tested(stored)
         for model in setup.models(rows, here):
             explained = np.zeros((len(model.genes), len(test.orders)))
             for tile, wanted in _tiles(test, model, rows):
-                design = model.design(tile, stored[tile.start - rows.start : tile.stop - rows.start])
+                part = slice(tile.start - rows.start, tile.stop - rows.start)
+                if not tested[part].any():
+                    continue
+                design = model.design(tile, stored[part][tested[part]])
                 _raise_maxima(explained, model, design, wanted, test.orders, 2 * setup.batch_size(tile))
             places = np.searchsorted(genes, model.genes)
             p = significance.p_value(explained, setup.genome.width(rows), null_df[model.genes, None])

@@ -46,8 +46,10 @@ class Regression:
     def responses(self, genes: Array, orders: Array | None) -> tuple[Array, Array]:
         """A row for each gene, or for each gene and order; and the gene of each row."""
         if orders is not None:
-            shuffled = [self.residuals.shuffled(gene, orders) for gene in genes]
-            return np.concatenate(shuffled), np.repeat(genes, len(orders))
+            shuffled = np.empty((len(genes), *orders.shape), np.float32)
+            for gene, out in zip(genes, shuffled, strict=True):
+                self.residuals.shuffle(gene, orders, out)
+            return shuffled.reshape(-1, orders.shape[1]), np.repeat(genes, len(orders))
         if genes[-1] - genes[0] + 1 == len(genes):
             return self.residuals.values[genes[0] : genes[-1] + 1], genes
         return self.residuals.values[genes], genes

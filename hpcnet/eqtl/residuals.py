@@ -53,20 +53,16 @@ class Residuals:
         stretch = pattern.directions * (np.sqrt(pattern.gains + 1) - 1) @ pattern.directions.T
         return samples, self.basis[samples] + self.basis[samples] @ stretch
 
-    def shuffled(self, gene: int, orders: Array) -> Array:
-        """The gene's residuals in each order, regressed again. Missing values stay with their samples."""
-        pattern = self.patterns[self.pattern[gene]] if self.pattern[gene] >= 0 else None
-        if pattern is None:
-            values = self.values[gene].take(orders)
-        else:
-            present = np.ones(orders.shape[1], bool)
+    def shuffle(self, gene: int, orders: Array, out: Array) -> None:
+        """Write the gene's residuals in each order, regressed again. Missing values stay with their samples."""
+        patterns = [self.patterns[self.pattern[gene]]] if self.pattern[gene] >= 0 else []
+        present = np.ones(orders.shape[1], bool)
+        for pattern in patterns:
             present[pattern.missing] = False
-            values = np.zeros(orders.shape, np.float32)
-            values[:, present] = self.values[gene, orders[present[orders]]].reshape(len(orders), -1)
+        _reorder(self.values[gene], present, np.flatnonzero(present), orders, out)
         if self.basis.shape[1] > 1:
-            _regress_out(values, self.basis, [(pattern, np.arange(len(values)))] if pattern else [])
-            _scale(values, np.ones(len(values)))
-        return values
+            _regress_out(out, self.basis, [(pattern, np.arange(len(out))) for pattern in patterns])
+            _scale(out, np.ones(len(out)))
 
 
 def standardised(data: "Dataset") -> Array:
@@ -146,6 +142,23 @@ def _centre(expression: Array, out: Array) -> tuple[Array, Array]:
             square += value * value
         counts[gene], squares[gene] = count, square
     return counts, squares
+
+
+@vector_kernel
+def _reorder(values: Array, present: Array, places: Array, orders: Array, out: Array) -> None:
+    """An order of all samples is also one of those that are present."""
+    for number in range(len(orders)):
+        row, order = out[number], orders[number]
+        if len(places) == len(values):
+            for i in range(len(order)):
+                row[i] = values[np.uint32(order[i])]
+            continue
+        row.fill(0.0)
+        filled = 0
+        for source in order:
+            if present[source]:
+                row[places[filled]] = values[source]
+                filled += 1
 
 
 @vector_kernel

@@ -44,7 +44,7 @@ def find_swaps(setup: Setup, eqtls: Array, samples: pd.Index) -> pd.DataFrame:
     # model too far: a profile that is noisy, or extreme in genes that move together, still resembles its own.
     unlikely = gain > np.log(len(samples) ** 2 / FALSE_ALARM)
     wrong = unlikely & (own < np.maximum(other, typical / 2) / 2)
-    # The best of many strangers can fit fairly well. Name one that fits as well as is usual, or is also wrong.
+    # The best of many strangers can fit fairly well. Name one whose fit is usual, or who is wrong too.
     named = wrong[best] | (other > 0.75 * typical)
     mutual = best[best] == np.arange(len(samples))
     columns = samples, samples.take(best).where(named, ""), gain / np.log(10), other, own, mutual & named

@@ -15,7 +15,7 @@ from hpcnet.eqtl.cross import Cross
 from hpcnet.eqtl.curves import WHOLE_GENOME, curve_table, curves_around, named_genes, strongest_genes
 from hpcnet.eqtl.genome import Genome, load_genome
 from hpcnet.eqtl.mapping import Mapping, find_peaks
-from hpcnet.eqtl.models import LEAST_DF, Setup, set_up
+from hpcnet.eqtl.models import LEAST_DF, MAF, Setup, set_up
 from hpcnet.eqtl.permutations import MOST_PERMUTATIONS, permutation_test
 from hpcnet.errors import InputError
 from hpcnet.pipeline.options import Options
@@ -66,6 +66,7 @@ def scan(
     curves: str | Iterable[str] | None = None,
     method: str = "hk",
     step: float = 0,
+    maf: float = MAF,
     cis_only: bool = False,
     all_pairs: bool = False,
     **options: Unpack[Options],
@@ -80,15 +81,17 @@ def scan(
     curves: genes whose LOD score is kept at every marker.
     method: "hk" for regression on expected genotypes, or "em" for maximum likelihood in a cross.
     step: in a cross, also test every so many cM between the markers.
+    maf: in a population, the least minor allele frequency of a variant that is tested.
     cis_only: keep cis peaks only; a population's other pairs are not tested.
     all_pairs: in a population, keep every variant that passes, and not only the best of each locus.
     """
-    _check(lod, permutations, step)
+    _check(lod, permutations, step, maf)
     names = curves.split(",") if isinstance(curves, str) else [] if curves is None else curves
     names = [name for name in (str(name).strip() for name in names) if name]
     model = {
         "method": method,
         "step": float(step),
+        "maf": float(maf),
         "kinship": bool(kinship),
         "permutations": permutations,
         "factors": options.get("factors") or 0,
@@ -105,11 +108,11 @@ def scan(
             from hpcnet.eqtl.factors import remove_factors
 
             data, factors = remove_factors(data, genome, run.engine, factors)
-        setup = set_up(data, genome, method=method, kinship=kinship, step=step)
+        setup = set_up(data, genome, method=method, kinship=kinship, step=step, maf=maf)
         drawn = named_genes(names, data.genes, len(setup.genome))
         if not names and (kinship or method == "em") and len(setup.genome) <= WHOLE_GENOME:
             # These scans are too slow to repeat for the curves, so a plain one picks the genes beforehand.
-            plain = Setup(genome, setup.residuals)
+            plain = Setup(genome, setup.residuals, maf=maf)
             preview = find_peaks(plain, data.genes, run.engine, "preview", lod=None, window=window)
             drawn = np.sort(strongest_genes(preview)["gene"])
         mapping = find_peaks(
@@ -123,6 +126,8 @@ def scan(
             all_pairs=all_pairs,
             curves=drawn,
         )
+        if rare := len(setup.genome) - mapping.markers:
+            log.warning("%s variants are rarer than --maf %g, and were not tested.", f"{rare:,}", maf)
         table = mapping.table
         if permutations:
             by_gene, table = permutation_test(setup, data.genes, mapping, run.engine, permutations, run.seed)
@@ -153,7 +158,7 @@ def scan(
         return run.finish(ScanResult)
 
 
-def _check(lod: float | None, permutations: int, step: float) -> None:
+def _check(lod: float | None, permutations: int, step: float, maf: float) -> None:
     if lod is not None and not (isinstance(lod, Real) and 0 <= lod < np.inf):
         raise InputError(f"--lod is {lod!r}. Use a number, 0 or more.")
     if not (isinstance(permutations, Integral) and 0 <= permutations <= MOST_PERMUTATIONS):
@@ -162,6 +167,8 @@ def _check(lod: float | None, permutations: int, step: float) -> None:
         )
     if not (isinstance(step, Real) and (step == 0 or LEAST_STEP <= step < np.inf)):
         raise InputError(f"--step is {step!r}. Use 0 for the markers alone, or at least {LEAST_STEP} cM.")
+    if not (isinstance(maf, Real) and 0 <= maf <= 0.5):
+        raise InputError(f"--maf is {maf!r}. Use a frequency from 0 to 0.5.")
 
 
 def _check_design(data: Dataset, genome: Genome, *, step: float, cis_only: bool, all_pairs: bool) -> None:
@@ -191,7 +198,7 @@ def _gene_summary(setup: Setup, genes: pd.DataFrame, mapping: Mapping, cis_only:
     if cis_only:
         reasons["no position"] = ~placement.is_placed(setup.genome.markers, genes)
     if cis_only and mapping.windows is not None:
-        reasons["no variant in the cis window"] = mapping.windows[0] == mapping.windows[1]
+        reasons["no variant in the cis window"] = mapping.cis_markers == 0
     status = np.select(list(reasons.values()), list(reasons), "no peak above the threshold")
     summary = pd.DataFrame(
         {"gene": genes.index, "status": status, "samples": setup.residuals.counts, "peaks": peaks}

@@ -53,6 +53,7 @@ def test_x_is_tested_within_each_sex_and_direction(tmp_path, male_code):
     rng = np.random.default_rng(3)
     inputs, _ = tables(rng, samples=240, genes=2)
     group, allele = np.arange(240) % 3, gametes(rng, 1, 8, 240, cm=25)
+    allele[0] = 0  # a homozygous call tells each female's cross direction
     inputs["genotypes"].iloc[16:] = np.choose(group, [allele, 2 - allele, male_code * allele])
     inputs["markers"]["chrom"] = inputs["markers"]["chrom"].replace("3", "X")
     inputs["markers"].iloc[16:, 1] = 25.0 * np.arange(8)
@@ -60,7 +61,7 @@ def test_x_is_tested_within_each_sex_and_direction(tmp_path, male_code):
     noise = rng.normal(size=(2, 240))
     inputs["expression"].iloc[:] = noise + np.stack([3.0 * (group == 2), 2 * allele[4] * (group == 2)])
     sex = pd.DataFrame({"sex": np.where(group == 2, "male", "female")}, inputs["genotypes"].columns)
-    _, lods = scan_all(tmp_path, inputs | {"traits": sex.assign(pgm=1 * (group == 1))})
+    _, lods = scan_all(tmp_path, inputs | {"traits": sex})
     strata = np.eye(3)[group]
     expected = least_squares(inputs["expression"].iloc[1], list(strata.T * allele[4]), strata)[0]
     assert lods.loc["g1", "m20"] == pytest.approx(expected, abs=0.1)
@@ -90,3 +91,28 @@ def test_a_map_of_other_genotypes_is_named_and_overrules_no_call(tmp_path):
     assert any("map may belong to other genotypes" in notice for notice in result.record["notices"])
     expected = least_squares(inputs["expression"].loc["g1"], [inputs["genotypes"].loc[home[1]]])[0]
     assert lods.loc["g1", home[1]] == pytest.approx(expected, abs=0.01)
+
+
+def test_an_outlier_with_a_rare_allele_is_no_peak_unless_asked_for(tmp_path):
+    inputs, _ = tables(np.random.default_rng(6), "population", samples=200)
+    inputs["genotypes"].loc["m1"] = 2.0 - (np.arange(200) == 0)
+    inputs["expression"].iloc[0, 0] = 15
+    result, lods = scan_all(tmp_path, inputs, lod=4, permutations=50)
+    assert lods.loc["g0", "m1"] > 10
+    assert "m1" not in set(result.peaks["marker"])
+    assert result.record["tests"] == 12 * 23
+    assert result.permutations.set_index("gene").loc["g0", "lod"] == pytest.approx(
+        lods.loc["g0", "m0"], abs=1e-3
+    )
+    assert "m1" in set(hpcnet.scan(tmp_path / "study.zarr", maf=0).peaks["marker"])
+
+
+def test_a_cross_of_dosages_gets_a_map_and_cis_calls(tmp_path):
+    rng = np.random.default_rng(7)
+    inputs, home = tables(rng, samples=200, effect=2)
+    inputs["genotypes"] = (inputs["genotypes"] + rng.normal(0, 0.05, (24, 200))).clip(0, 2)
+    inputs["markers"] = inputs["markers"].drop(columns="cm")
+    peaks = scan_all(tmp_path, inputs, lod=10)[0].peaks
+    assert sorted(peaks["marker"]) == sorted(home)
+    assert peaks["cis"].all()
+    assert peaks["cm"].max() == pytest.approx(70, rel=0.25)

@@ -133,7 +133,8 @@ def test_a_permutation_moves_values_only_among_the_samples_that_have_one(covaria
     y = rng.normal(size=(1, 30)).astype(np.float32)
     y[0, :9] = np.nan
     fitted = residuals(y, rng.normal(size=(30, covariates)))
-    shuffled = fitted.shuffled(0, rng.permuted(np.tile(np.arange(30), (50, 1)), axis=1))
+    shuffled = np.ones((50, 30), np.float32)
+    fitted.shuffle(0, rng.permuted(np.tile(np.arange(30, dtype=np.int32), (50, 1)), axis=1), shuffled)
     assert not shuffled[:, :9].any()
     assert shuffled[:, 9:].all()
     assert len(np.unique(shuffled, axis=0)) == 50

@@ -154,6 +154,7 @@ def test_a_dask_cluster_gives_the_same_numbers(cross, population):
         ("cross", ["--method", "em", "--kinship"], "no mixed model"),
         ("cross", ["--all-pairs"], "for populations"),
         ("population", ["--method", "em"], "calls of a cross"),
+        ("population", ["--maf", "5"], "--maf"),
         ("population", ["--step", "1"], "calls of a cross"),
         ("population", ["--cis-window", "5cM"], "--cis-window"),
     ],
