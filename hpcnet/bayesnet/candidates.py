@@ -80,7 +80,7 @@ def top_partners(
 
     `sources` is (source, sample), or (term, source, sample) to add up several terms' squares: with rows of
     unit length and orthogonal terms, such as a gene and its square, the strength is the regression's R².
-    `exclude_self` leaves out source i for target i. Returns partners (-1 where there are too few) and strengths.
+    `exclude_self` leaves out source i for target i. Returns partners (-1 if too few) and strengths.
     """
     terms = sources if sources.ndim == 3 else sources[None]
     search = _Search(
@@ -100,7 +100,7 @@ def scatter_rows(engine: Engine, stage: str, task: Task, shared: object, items: 
 
 
 def pair_correlations(rows: Array, first: Array, second: Array) -> tuple[Array, Array]:
-    """Pearson's r of rows[first[i]] and rows[second[i]] over the samples that have both, and how many those are."""
+    """Pearson's r of rows[first[i]] and rows[second[i]] over the samples that have both, and their number."""
     correlations, sizes = np.zeros((2, len(first)))
     _correlate(
         np.ascontiguousarray(rows, np.float32),

@@ -10,7 +10,7 @@ from hpcnet.jit import kernel
 def edge_table(
     nodes: pd.Index, source: Array, target: Array, score: Array, **evidence: Array
 ) -> pd.DataFrame:
-    """The table of edges, strongest first. Ties go to required edges, larger |weight|, then the nodes' order."""
+    """Edges, strongest first. Ties go to required edges, then larger |weight|, then the nodes' order."""
     weight = np.abs(evidence.get("weight", np.zeros(len(score))))
     required = evidence.get("known", np.full(len(score), "")) == "required"
     order = np.lexsort((target, source, -weight, ~required, -score))
@@ -48,7 +48,7 @@ def remove_loops(edges: pd.DataFrame) -> pd.DataFrame:
 def _keep_acyclic(
     source: Array, target: Array, kept: Array, last_in: Array, seen: Array, stack: Array, previous_in: Array
 ) -> None:
-    """Admit edges in order unless the target is an ancestor of the source. Edges into a node form a linked list."""
+    """Admit edges in order, unless the target is an ancestor of the source. In-edges are linked lists."""
     for edge in range(len(source)):
         stack[0] = source[edge]
         seen[source[edge]] = edge
@@ -73,7 +73,8 @@ def agreement(first: Array, second: Array, threshold: float) -> dict[str, float 
     """Compare the scores that two independent halves of the seeds give to the same edges.
 
     `correlation` and `mean_difference` are over edges that either half scores 0.1 or more; `shared_edges` is
-    the share of one half's edges at `threshold` that the other half has too. None where there is nothing to compare.
+    the share of one half's edges at `threshold` that the other half has too.
+    None where there is nothing to compare.
     """
     supported = np.maximum(first, second) >= 0.1
     first_scores, second_scores = first[supported], second[supported]

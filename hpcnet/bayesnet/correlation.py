@@ -1,12 +1,11 @@
 """The association network that Zhu et al. compare with: two genes are linked if they are correlated."""
 
 import numpy as np
-from scipy.special import betainc
 
-from hpcnet.arrays import Array
 from hpcnet.bayesnet.candidates import pair_correlations, top_partners
 from hpcnet.bayesnet.scored import Problem, ScoredEdges
 from hpcnet.cluster.engine import Engine
+from hpcnet.eqtl.significance import p_value, q_values
 
 PARTNERS = 50  # listed for each gene, so that the table grows with the genes and not with their pairs
 
@@ -24,22 +23,14 @@ def correlation_edges(problem: Problem, engine: Engine) -> ScoredEdges:
     pairs = np.unique((np.minimum(one, other) * nodes + np.maximum(one, other))[one != other])
     low, high = np.divmod(pairs, nodes)
     r, sizes = pair_correlations(problem.expression, low, high)
-    freedom = sizes - 2 - problem.fitted
-    r[freedom < 1] = 0
-    p = betainc(np.maximum(freedom, 1) / 2, 0.5, 1 - r**2)
+    null_df = sizes - 1 - problem.covariates.shape[1]
+    r[null_df < 2] = 0
+    p = p_value(r**2, 1, np.maximum(null_df, 2))
     source, target = np.append(low, high), np.append(high, low)
     log_weight = known.log_weights(source, target)
     favour = np.where(np.isfinite(log_weight), log_weight, 0).reshape(2, -1).max(axis=0)
-    q = _q_values(p / np.exp(favour), nodes * (nodes - 1) // 2)
+    q = q_values(p / np.exp(favour), nodes * (nodes - 1) // 2)
     r, p, q = np.tile([r, p, q], 2)
     required = log_weight == np.inf
     score = np.select([required, log_weight == -np.inf], [1, 0], np.abs(r))
     return ScoredEdges(source, target, score, {"weight": r, "p": p, "q": np.where(required, 0, q)})
-
-
-def _q_values(p: Array, tests: int) -> Array:
-    """Benjamini and Hochberg's q. Tests that are not listed count as failed, which errs on the safe side."""
-    order = np.argsort(p)
-    q = np.empty(len(p))
-    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
-    return np.minimum(q, 1)

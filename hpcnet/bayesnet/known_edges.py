@@ -106,7 +106,7 @@ def _refuse_cycles(required: pd.DataFrame, label: str) -> None:
         graph.prepare()
     except CycleError as error:
         raise InputError(
-            f"{label}: the required edges form a cycle, {' -> '.join(error.args[1])}, and the network is acyclic. "
+            f"{label}: the required edges form a cycle, {' -> '.join(error.args[1])}. "
             "Remove one of them, or make it favoured."
         ) from None
 

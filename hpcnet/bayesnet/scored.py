@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Problem:
     nodes: pd.Index  # genes, then traits
     expression: Array  # (node, sample) float32: covariates regressed out, unit variance, NaN where missing
-    fitted: int = 0  # how many covariates and hidden factors were regressed out
+    covariates: Array  # (sample, k): those that were regressed out
     known: KnownEdges = field(default_factory=KnownEdges)
     genetics: str = "none"  # "all" or "cis" only with `genome` and `eqtls`
     genome: "Genome | None" = None

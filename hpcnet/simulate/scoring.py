@@ -15,8 +15,8 @@ def precision_recall(edges: pd.DataFrame, truth: pd.DataFrame, measure: str = "d
     `edges` has source, target and score; `truth` has source and target. The measures:
     - directed: an edge is right if the truth has it;
     - undirected: direction is ignored, and a pair has the better of its two scores;
-    - paths: an edge is right if the truth has a directed path of one or two edges between its ends, and a true
-      edge is found if the edges kept have one;
+    - paths: an edge is right if the truth has a directed path of one or two edges between its ends, and a
+      true edge is found if the edges kept have one;
     - top_layer: directed, among the true network's head nodes and their children.
     """
     claimed, true = _numbered(edges, truth)
@@ -68,7 +68,7 @@ def calibration_error(edges: pd.DataFrame, truth: pd.DataFrame) -> float:
 
 
 def accuracy(edges: pd.DataFrame, truth: pd.DataFrame, threshold: float = -np.inf) -> pd.DataFrame:
-    """One row a measure. `edges`, `precision` and `recall` are for the edges that score `threshold` or more."""
+    """One row a measure. `edges`, `precision` and `recall` are of the edges from `threshold` up."""
     rows = {}
     for measure in MEASURES:
         curve = precision_recall(edges, truth, measure)
@@ -108,7 +108,7 @@ def _direct_scores(pairs: pd.DataFrame, network: pd.DataFrame) -> Array:
 
 
 def _path_scores(pairs: pd.DataFrame, network: pd.DataFrame) -> Array:
-    """The highest threshold at which the network joins each pair by one or two edges, NaN if it never does."""
+    """The highest threshold at which the network joins each pair by one or two edges; NaN if none."""
     # Stepping back from the target keeps the join small: hubs have many children but few parents.
     last_step = network.rename(columns={"source": "via", "score": "last"})
     first_step = network.rename(columns={"target": "via", "score": "first"})

@@ -10,24 +10,13 @@ from hpcnet.arrays import Array
 
 RESAMPLES = 100
 PLEIOTROPY_CUTOFF = 3.841  # chi-squared with one degree of freedom, at 0.05
-TINY = 1e-6  # of a variance: below it, a term is constant or a fit is perfect
-
-
-def orthonormal(loci: Array) -> Array:
-    """Centre each locus's terms and make them orthonormal. A term that adds nothing becomes zero."""
-    terms = loci - loci.mean(axis=-1, keepdims=True)
-    for term in range(terms.shape[1]):
-        current, earlier = terms[:, term], terms[:, :term]
-        current -= np.einsum("lt,lts->ls", np.einsum("lts,ls->lt", earlier, current), earlier)
-        squares = np.sum(current**2, axis=-1, keepdims=True)
-        current /= np.sqrt(np.where(squares > TINY * terms.shape[-1], squares, np.inf))
-    return terms
+TINY = 1e-4  # of a variance: below it, a term is constant or a fit is perfect
 
 
 def pleiotropy(first: Array, second: Array, loci: Array) -> tuple[Array, Array]:
     """Test one locus for both genes against one each, by the determinant of the residual covariance.
 
-    `loci` is (pair, position, term, sample), orthonormal, and runs from the first gene's peak to the second's.
+    `loci` is (pair, position, term, sample), orthonormal, from the first gene's peak to the second's.
     Returns the likelihood ratio statistic for two loci, and the best position for one.
     """
     genes = np.stack([first, second], axis=1)
@@ -50,49 +39,44 @@ def resample_counts(samples: int, rng: np.random.Generator) -> Array:
     return rng.multinomial(samples, np.full(samples, 1 / samples), RESAMPLES).T.astype(np.float32)
 
 
-def model_shares(first: Array, second: Array, locus: Array, observed: Array, resamples: Array) -> Array:
-    """(pair, 3): the shares of resamples in which the causal, reactive and independent model has the best AIC.
+def model_shares(
+    first: Array, second: Array, loci: Array, extra: Array, observed: Array, resamples: Array
+) -> Array:
+    """(pair, 4): the shares of resamples that the causal, reactive and independent models win by AIC,
+    and the independent model's mean lead in AIC over the better of the others.
 
-    Causal is locus -> first -> second, reactive is locus -> second -> first, and in the independent model the
-    locus acts on each alone. A resample's sums of products are one matrix product with its counts.
+    `loci` is (pair, 2, term, sample): each gene's locus, the same one where it is shared. Causal is
+    locus -> first -> second, reactive is locus -> second -> first, and in the independent model each gene
+    answers to its locus alone, at the cost of `extra` more parameters.
     """
-    terms = locus.shape[1]
-    columns = np.concatenate([np.ones_like(first)[:, None], locus, first[:, None], second[:, None]], axis=1)
-    columns *= observed[:, None]
-    row, column = np.triu_indices(terms + 3)
-    products = (columns[:, row] * columns[:, column]).reshape(-1, first.shape[1]) @ resamples
-    products = products.reshape(len(first), len(row), -1).astype(np.float64)
-    sums = {
-        (int(i), int(j)): products[:, place] for place, (i, j) in enumerate(zip(row, column, strict=True))
-    }
-    size, a, b = sums[0, 0], terms + 1, terms + 2
 
-    def log_residual(squares: Array) -> Array:
-        return np.log(np.maximum(squares, TINY * (size + 1)))
+    def misfit(gene: Array, predictors: Array) -> Array:
+        return _misfit(gene, predictors, observed, resamples)
 
-    sums = _regress_out(sums, 0, size)
-    second_given_first = log_residual(
-        _regress_out({(a, a): sums[a, a], (a, b): sums[a, b], (b, b): sums[b, b]}, a, size)[b, b]
-    )
-    first_given_second = second_given_first + log_residual(sums[a, a]) - log_residual(sums[b, b])
-    for term in range(1, terms + 1):
-        sums = _regress_out(sums, term, size)
-    first_given_locus, second_given_locus = log_residual(sums[a, a]), log_residual(sums[b, b])
+    first_given_locus, second_given_locus = misfit(first, loci[:, 0]), misfit(second, loci[:, 1])
     aic = [
-        size * (first_given_locus + second_given_first),
-        size * (second_given_locus + first_given_second),
-        size * (first_given_locus + second_given_locus) + 2 * (terms - 1),
+        first_given_locus + misfit(second, first[:, None]),
+        second_given_locus + misfit(first, second[:, None]),
+        first_given_locus + second_given_locus + 2 * extra[:, None],
     ]
-    return np.mean(np.argmin(aic, axis=0)[:, None] == np.arange(3)[:, None], axis=2)
+    shares = np.mean(np.argmin(aic, axis=0)[:, None] == np.arange(3)[:, None], axis=2)
+    return np.column_stack([shares, np.mean(np.minimum(aic[0], aic[1]) - aic[2], axis=1)])
 
 
-def _regress_out(
-    sums: dict[tuple[int, int], Array], column: int, size: Array
-) -> dict[tuple[int, int], Array]:
-    """The sums of products of the later columns' residuals on this one."""
-    pivot = np.where(sums[column, column] > TINY * size, sums[column, column], np.inf)
-    return {
-        (i, j): value - sums[column, i] * sums[column, j] / pivot
-        for (i, j), value in sums.items()
-        if i > column
+def _misfit(gene: Array, predictors: Array, observed: Array, resamples: Array) -> Array:
+    """n log RSS of a regression in every resample, whose sums of products are one product with its counts."""
+    columns = [observed.astype(np.float32), *(predictors.swapaxes(0, 1) * observed), gene * observed]
+    last = len(columns) - 1
+    sums = {
+        (i, j): (columns[i] * columns[j]) @ resamples for i in range(last + 1) for j in range(i, last + 1)
     }
+    size = sums[0, 0]
+    floor = TINY * (size + 1)
+    for column in range(last):
+        pivot = np.where(sums[column, column] > floor, sums[column, column], np.inf)
+        sums = {
+            (i, j): value - sums[column, i] * sums[column, j] / pivot
+            for (i, j), value in sums.items()
+            if i > column
+        }
+    return size * np.log(np.maximum(sums[last, last], floor))

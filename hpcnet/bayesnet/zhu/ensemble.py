@@ -5,9 +5,9 @@ import numpy as np
 from hpcnet.arrays import Arrays
 from hpcnet.bayesnet.candidates import pair_correlations
 from hpcnet.bayesnet.scored import Problem, ScoredEdges
-from hpcnet.bayesnet.zhu.families import MAX_PARENTS, score_families
+from hpcnet.bayesnet.zhu.families import score_families
 from hpcnet.bayesnet.zhu.priors import cis_genes, edge_priors
-from hpcnet.bayesnet.zhu.search import SearchSpace, holds, search, search_space
+from hpcnet.bayesnet.zhu.search import SearchSpace, add_votes, search, search_space
 from hpcnet.bayesnet.zhu.states import discretise
 from hpcnet.cluster.engine import Engine
 from hpcnet.cluster.streams import stream
@@ -15,7 +15,6 @@ from hpcnet.cluster.streams import stream
 
 def zhu_edges(problem: Problem, engine: Engine) -> ScoredEdges:
     """Score each edge by the share of the seeds whose graph has it."""
-    problem.known.check_parents(problem.nodes, MAX_PARENTS)
     families = score_families(engine, discretise(problem.expression), cis_genes(problem), problem.known)
     target, slot = np.nonzero(families.promising)
     source = families.candidates[target, slot]
@@ -35,7 +34,7 @@ def zhu_edges(problem: Problem, engine: Engine) -> ScoredEdges:
 
 def _seeds_task(shared: tuple[SearchSpace, int], start: int, stop: int) -> Arrays:
     space, seed = shared
-    votes = np.zeros((2, len(space.moves)), np.int32)
+    votes = np.zeros((2, len(space.slot)), np.int32)
     for index in range(start, stop):
-        votes[index % 2] += holds(space, search(space, stream(seed, "zhu", index)))
+        add_votes(space, search(space, stream(seed, "zhu", index)), votes[index % 2])
     return {"votes": votes}

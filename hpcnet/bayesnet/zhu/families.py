@@ -134,7 +134,7 @@ def _score_sets(
     sets: Subsets,
     scores: Array,
 ) -> None:
-    """Extend each smaller set by every later slot, unless even a perfect fit could not pay for the parameters."""
+    """Extend each smaller set by every later slot, unless a perfect fit would not pay for it."""
     scores[0] = 0
     parents = np.empty(MAX_PARENTS, np.int32)
     extended = np.empty(len(candidates))

@@ -1,4 +1,4 @@
-"""One seed: from a random graph to a best one, by adding, deleting, replacing and reversing edges."""
+"""One seed: from a random graph to a good one, by adding, deleting, replacing and reversing edges."""
 
 from typing import NamedTuple
 
@@ -8,20 +8,23 @@ from hpcnet.arrays import Array
 from hpcnet.bayesnet.zhu.families import Families, subsets
 from hpcnet.jit import inner_kernel, kernel
 
-# One pass over the possible edges at each temperature. The first pass tosses a coin for each: the random start.
-TEMPERATURES = np.concatenate([[np.inf], np.geomspace(2.0, 0.2, 10)])
-SMALLEST_GAIN = (
-    1e-3  # above the rounding of float32 scores, so that equivalent graphs do not alternate for ever
-)
+# One pass over the edges at each temperature. The first tosses a coin for each edge: the random start.
+# Cooling stops short of zero. At zero all seeds keep the same weak edges, and their share says nothing.
+TEMPERATURES = np.concatenate([[np.inf], np.geomspace(4.0, 0.5, 10)])
+HOPELESS = -8  # a loss of this many temperatures is refused without a draw
 
 
 class SearchSpace(NamedTuple):
+    """The family scores, and the edges worth trying: those into gene g are first[g] to first[g + 1]."""
+
     candidates: Array
     scores: Array
     required: Array
     members: Array
     toggled: Array
-    moves: Array  # a row an edge worth trying: child, its slot for the parent, the parent's slot for it or -1
+    first: Array
+    slot: Array  # the parent's, among the child's candidates
+    back: Array  # the child's slot among the parent's candidates, or -1
 
 
 def search_space(families: Families) -> SearchSpace:
@@ -29,94 +32,109 @@ def search_space(families: Families) -> SearchSpace:
     child, slot = np.nonzero(families.promising)
     is_child = candidates[candidates[child, slot]] == child[:, None]
     back = np.where(is_child.any(axis=1), is_child.argmax(axis=1), -1)
-    moves = np.column_stack([child, slot, back]).astype(np.int32)
-    return SearchSpace(candidates, families.scores, families.required, *subsets(candidates.shape[1]), moves)
+    first = np.searchsorted(child, np.arange(len(candidates) + 1))
+    edges = (column.astype(np.int32) for column in (first, slot, back))
+    return SearchSpace(candidates, families.scores, families.required, *subsets(candidates.shape[1]), *edges)
 
 
 def search(space: SearchSpace, rng: np.random.Generator) -> Array:
-    """Each gene's parents, as the number of a set of its slots, in a graph that no single move improves."""
+    """Each gene's parents, as the number of a set of its slots."""
     family = space.required.copy()
-    moves = space.moves.take(rng.permutation(len(space.moves)), axis=0)
-    _anneal(space, moves, TEMPERATURES, rng, family, *np.zeros((2, len(family)), np.int64))
+    parents = np.empty((len(family), space.members.shape[1]), np.int32)
+    _anneal(
+        space,
+        rng.permutation(len(family)),
+        TEMPERATURES,
+        rng,
+        family,
+        parents,
+        *np.zeros((2, len(family)), np.int64),
+    )
     return family
 
 
-def holds(space: SearchSpace, family: Array) -> Array:
-    """Which edges of `space.moves` a graph has."""
-    child, slot, _ = space.moves.T
-    own = family[child]
-    toggled = space.toggled[own, slot]
-    return (toggled >= 0) & (toggled < own)
+@kernel
+def add_votes(space: SearchSpace, family: Array, votes: Array) -> None:
+    """Add one for each of the space's edges that the graph has."""
+    for child in range(len(family)):
+        for edge in range(space.first[child], space.first[child + 1]):
+            votes[edge] += _holds(space, family[child], space.slot[edge])
 
 
 @kernel
 def _anneal(
     space: SearchSpace,
-    moves: Array,
+    order: Array,
     temperatures: Array,
     rng: np.random.Generator,
     family: Array,
+    parents: Array,
     seen: Array,
     stack: Array,
 ) -> None:
-    """Sets are numbered by size, so toggling a slot gives a lower number exactly when the set holds it."""
-    scores, toggled, members, candidates = space.scores, space.toggled, space.members, space.candidates
-    passes, visit, changed = 0, 0, True
-    while changed or passes <= len(temperatures):
-        temperature = temperatures[passes] if passes < len(temperatures) else 0.0
-        passes, changed = passes + 1, False
-        for move in range(len(moves)):
-            child, slot, back = moves[move, 0], moves[move, 1], moves[move, 2]
-            parent, old = candidates[child, slot], family[child]
-            new = toggled[old, slot]
-            score = scores[child, new] if new >= 0 else -np.inf
-            adding = not 0 <= new < old
-            parent_old = parent_new = family[parent]
-            if adding:
-                for place in range(members.shape[1]):
-                    if members[old, place] < 0:
-                        break
-                    replaced = toggled[toggled[old, members[old, place]], slot]
-                    if scores[child, replaced] > score:
-                        new, score = replaced, scores[child, replaced]
-                if back >= 0 and 0 <= toggled[parent_old, back] < parent_old:
+    scores, toggled, visit = space.scores, space.toggled, 0
+    for gene in range(len(family)):
+        _set_family(space, gene, family[gene], family, parents)
+    for temperature in temperatures:
+        for child in order:
+            # From the weakest candidate up, so that the best has the last word.
+            for edge in range(space.first[child + 1] - 1, space.first[child] - 1, -1):
+                slot, back, old = space.slot[edge], space.back[edge], family[child]
+                adding = not _holds(space, old, slot)
+                new = _with_parent(space, child, old, slot) if adding else toggled[old, slot]
+                gain = scores[child, new] - scores[child, old]
+                parent = space.candidates[child, slot]
+                parent_old = parent_new = family[parent]
+                if adding and back >= 0 and _holds(space, parent_old, back):
                     parent_new = toggled[parent_old, back]
-                    score += scores[parent, parent_new] - scores[parent, parent_old]
-            gain = score - scores[child, old]
-            if temperature == 0:
-                accepted = gain > SMALLEST_GAIN
-            else:
-                accepted = gain > -8 * temperature and rng.random() * (1 + np.exp(-gain / temperature)) < 1
-            if not accepted:
-                continue
-            family[parent] = parent_new
-            visit += 1
-            if adding and _descends(parent, child, family, members, candidates, seen, visit, stack):
-                family[parent] = parent_old
-            else:
-                family[child], changed = new, True
+                    gain += scores[parent, parent_new] - scores[parent, parent_old]
+                if not gain > HOPELESS * temperature or rng.random() * (1 + np.exp(-gain / temperature)) >= 1:
+                    continue
+                _set_family(space, parent, parent_new, family, parents)
+                visit += 1
+                if adding and _descends(parent, child, parents, seen, visit, stack):
+                    _set_family(space, parent, parent_old, family, parents)
+                else:
+                    _set_family(space, child, new, family, parents)
 
 
 @inner_kernel
-def _descends(
-    gene: int,
-    ancestor: int,
-    family: Array,
-    members: Array,
-    candidates: Array,
-    seen: Array,
-    visit: int,
-    stack: Array,
-) -> bool:
+def _holds(space: SearchSpace, family: int, slot: int) -> bool:
+    """Sets are numbered by size, so toggling a slot lowers the number exactly when the set holds it."""
+    return 0 <= space.toggled[family, slot] < family
+
+
+@inner_kernel
+def _with_parent(space: SearchSpace, child: int, family: int, slot: int) -> int:
+    """The best family that has this slot, beside the present parents or in place of one."""
+    best = space.toggled[family, slot]
+    for place in range(space.members.shape[1]):
+        if space.members[family, place] < 0:
+            break
+        replaced = space.toggled[space.toggled[family, space.members[family, place]], slot]
+        if best < 0 or space.scores[child, replaced] > space.scores[child, best]:
+            best = replaced
+    return best
+
+
+@inner_kernel
+def _set_family(space: SearchSpace, gene: int, chosen: int, family: Array, parents: Array) -> None:
+    family[gene] = chosen
+    for place in range(parents.shape[1]):
+        slot = space.members[chosen, place]
+        parents[gene, place] = space.candidates[gene, slot] if slot >= 0 else -1
+
+
+@inner_kernel
+def _descends(gene: int, ancestor: int, parents: Array, seen: Array, visit: int, stack: Array) -> bool:
     stack[0], depth = gene, 1
     while depth > 0:
         depth -= 1
         node = stack[depth]
-        for place in range(members.shape[1]):
-            slot = members[family[node], place]
-            if slot < 0:
+        for place in range(parents.shape[1]):
+            parent = parents[node, place]
+            if parent < 0:
                 break
-            parent = candidates[node, slot]
             if parent == ancestor:
                 return True
             if seen[parent] != visit:

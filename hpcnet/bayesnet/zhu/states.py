@@ -43,7 +43,7 @@ def _class_bounds(ordered: Array, observed: Array, bounds: Array, sums: Array) -
 
 @kernel
 def _best_cut(values: Array, sums: Array, other: int) -> int:
-    """The second cut that leaves no class too small and then explains most variance; 0 if there is no place."""
+    """The second cut that leaves no class too small and then explains most variance; 0 if there is none."""
     size = len(values)
     enough = int(np.ceil(SMALLEST_CLASS * size))
     best, best_smallest, best_explained = 0, 0, 0.0
