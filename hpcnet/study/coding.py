@@ -11,7 +11,7 @@ from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.study.cells import MISSING_WORDS
 from hpcnet.study.labels import with_alleles
-from hpcnet.study.matrix import Matrix
+from hpcnet.study.matrix import Matrix, translate
 from hpcnet.study.nucleotides import are_nucleotides, decode_nucleotides
 from hpcnet.study.store import MISSING, NOT_0, NOT_2
 from hpcnet.study.text import examples, is_number
@@ -71,7 +71,7 @@ def apply_coding(matrix: Matrix, coding: Coding) -> Matrix:
     assert matrix.words is not None
     calls = {_canonical(code): call for code, call in coding.calls.items()}
     table = np.array([calls.get(_canonical(word), MISSING) for word in matrix.words], np.int8)
-    decoded = matrix.converted(lambda block, _: table.take(block))
+    decoded = matrix.converted(lambda block, _: translate(block, table))
     if coding.alleles is None:
         return decoded
     return replace(decoded, labels=with_alleles(matrix.ids, matrix.labels, *coding.alleles))

@@ -10,10 +10,10 @@ from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.study.covariates import covariate_matrix
 from hpcnet.study.selection import Selection, most_variable, select
-from hpcnet.study.store import DROPPED_COLUMNS, Study
+from hpcnet.study.store import DROPPED_COLUMNS, Study, row_blocks
 from hpcnet.study.tables import Source
 from hpcnet.study.text import examples
-from hpcnet.study.transforms import Scale, choose_scale, expression_blocks
+from hpcnet.study.transforms import Scale, choose_scale
 
 log = logging.getLogger("hpcnet")
 
@@ -99,7 +99,7 @@ def _load(study: Study, scale: Scale, chosen: Selection, drop_undetected: bool) 
     """The transformed values, and for each gene the reason why it cannot be analysed, or ""."""
     expression = np.empty((len(chosen.genes), len(chosen.samples)), np.float32)
     problems = np.full(len(chosen.genes), "", object)
-    for rows, block in expression_blocks(study, chosen.genes):
+    for rows, block in row_blocks(study.expression, chosen.genes):
         if len(chosen.samples) < block.shape[1]:
             block = block.take(chosen.samples, axis=1)
         counts = np.count_nonzero(~np.isnan(block), axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.study.coding import TWO_CLASS, Coding
-from hpcnet.study.matrix import Matrix
+from hpcnet.study.matrix import Matrix, translate
 from hpcnet.study.store import MISSING, NOT_0, NOT_2, as_dosages
 
 log = logging.getLogger("hpcnet")
@@ -50,7 +50,8 @@ class Survey:
 
     @property
     def is_linked(self) -> bool:
-        return self.linkage > max(0.25, 2 / np.sqrt(self.dosages.shape[1]))
+        samples = self.dosages.shape[1]
+        return samples >= 10 and self.linkage > max(0.25, 2 / np.sqrt(samples))
 
     def segregates(self, call: int) -> bool:
         """Whether half of the samples have this genotype at most markers, as in a cross."""
@@ -155,14 +156,19 @@ def _two_class_design(seen: Survey) -> tuple[str, str]:
 
 def _fold(genotypes: Matrix, low: int, high: int, cross: str, coding: Coding | None) -> Matrix:
     markers = genotypes.known
-    table = np.full((2, 6), MISSING, np.int8)  # autosomes and X; the last column serves MISSING itself
-    table[:, [low, high]] = 0, 1
+    autosomal = np.full(3, MISSING, np.int8)
+    autosomal[[low, high]] = 0, 1
+    x_linked = autosomal.copy()
     if cross == "backcross" and high - low == 1:
-        table[1, 3 - low - high] = high if low == 0 else 0  # a male with the other parent's X
-    on_x = (markers["chrom"] == "X").to_numpy().astype(np.intp)
+        x_linked[3 - low - high] = autosomal[1]  # a male with the other parent's X
+    on_x = (markers["chrom"] == "X").to_numpy()
     if coding is not None and coding.alleles is None:
         genotypes = name_alleles(genotypes, coding.code(low), coding.code(high))
-    return genotypes.converted(lambda block, rows: table[on_x[rows, None], block])
+    return genotypes.converted(
+        lambda block, rows: np.where(
+            on_x[rows, None], translate(block, x_linked), translate(block, autosomal)
+        )
+    )
 
 
 def name_alleles(genotypes: Matrix, other: str, counted: str) -> Matrix:
@@ -191,11 +197,11 @@ def flip(genotypes: Matrix, flipped: Array, highest: int) -> Matrix:
     markers = markers.assign(
         counted_allele=counted.mask(flipped, other), other_allele=other.mask(flipped, counted)
     )
-    calls = np.array([highest, highest - 1, 0, NOT_2, NOT_0, MISSING], np.int8)
+    calls = np.array([highest, highest - 1, 0, NOT_2, NOT_0], np.int8)
 
     def convert(block: Array, rows: Array) -> Array:
         return np.where(
-            flipped[rows, None], calls[block] if block.dtype == np.int8 else highest - block, block
+            flipped[rows, None], translate(block, calls) if block.dtype == np.int8 else highest - block, block
         )
 
     return replace(genotypes.converted(convert), labels=markers)

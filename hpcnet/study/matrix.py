@@ -88,6 +88,15 @@ class Matrix:
         return np.split(np.arange(len(self.ids)), range(step, len(self.ids), step))
 
 
+def translate(block: Array, table: Array) -> Array:
+    """`table[block]` for one-byte values, without the eightfold copy that NumPy makes of an index.
+
+    Values past the end of the table become -1, so a missing call stays missing.
+    """
+    translated = bytearray(np.ascontiguousarray(block).data).translate(table.tobytes().ljust(256, b"\xff"))
+    return np.frombuffer(translated, table.dtype).reshape(block.shape)
+
+
 def in_memory(name: str, ids: pd.Index, samples: pd.Index, values: Array) -> Matrix:
     return Matrix(name, ids, samples, values.__getitem__)
 
@@ -158,7 +167,7 @@ class CellSpool:
                         self._words[word] = len(self._words)
                         self._places.append(place(int((indices == index).argmax())))
                 codes = np.array([self._words[word] for word in words], np.uint8)
-                self._spool.append(codes.take(indices).reshape(-1, width))
+                self._spool.append(translate(indices.astype(np.uint8), codes).reshape(-1, width))
                 return
             self._to_dosages()
         self._spool.append(self._numbers(cells, place).reshape(-1, width))

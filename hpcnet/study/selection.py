@@ -9,10 +9,10 @@ import pandas as pd
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.study.joining import match
-from hpcnet.study.store import Study
+from hpcnet.study.store import Study, row_blocks
 from hpcnet.study.tables import Source, is_path, read_ids
 from hpcnet.study.text import examples
-from hpcnet.study.transforms import Scale, choose_scale, expression_blocks
+from hpcnet.study.transforms import Scale, choose_scale
 
 log = logging.getLogger("hpcnet")
 
@@ -42,7 +42,7 @@ def most_variable(study: Study, scale: Scale, among: Selection, count: int) -> A
     if count >= len(among.genes):
         return among.genes
     variances = np.empty(len(among.genes))
-    for rows, block in expression_blocks(study, among.genes):
+    for rows, block in row_blocks(study.expression, among.genes):
         values = scale.comparable(block[:, among.samples], among.samples).astype(np.float64, order="C")
         counts = np.count_nonzero(~np.isnan(values), axis=1)
         values -= (np.nansum(values, axis=1) / np.maximum(counts, 1))[:, None]

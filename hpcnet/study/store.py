@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 
 FORMAT_VERSION = 1
+READ_VALUES = 2**21
 
 # Calls count the counted allele; these are the other values that a call can take.
 MISSING, NOT_0, NOT_2 = -1, 3, 4
@@ -84,7 +86,7 @@ class Study:
 
     def dosages(self, rows: slice | Array = slice(None)) -> Array:
         """Copies of the counted allele at some markers, as float32 with NaN for missing and partial calls."""
-        return as_dosages(self.genotypes.oindex[rows, :])
+        return as_dosages(read_rows(self.genotypes, rows))
 
     def _array(self, name: str) -> Any:
         if name not in self.attributes["arrays"]:
@@ -120,6 +122,31 @@ class Study:
 def open_study(path: "str | os.PathLike[str] | Study") -> Study:
     """Open a study that `import_study` wrote."""
     return path if isinstance(path, Study) else Study(path)
+
+
+def read_rows(matrix: Any, rows: slice | Array) -> Array:
+    """Rows of a stored matrix, in the order given."""
+    if isinstance(rows, slice):
+        return np.asarray(matrix[rows])
+    rows = np.arange(matrix.shape[0])[rows]
+    order = np.argsort(rows, kind="stable")
+    values = np.empty((len(rows), matrix.shape[1]), matrix.dtype)
+    for part, block in row_blocks(matrix, rows[order]):
+        values[order[part]] = block
+    return values
+
+
+def row_blocks(matrix: Any, rows: Array) -> Iterator[tuple[slice, Array]]:
+    """Sorted rows in pieces: where each piece lies among the rows, and its values.
+
+    Slices are several times faster to read than Zarr's own selection of scattered rows.
+    """
+    chunk = matrix.chunks[0]
+    step = chunk * max(1, READ_VALUES // (chunk * matrix.shape[1]))
+    for start in np.unique(rows // step) * step:
+        first, last = np.searchsorted(rows, [start, start + step])
+        low, high = int(rows[first]), int(rows[last - 1])
+        yield slice(first, last), matrix[low : high + 1][rows[first:last] - low]
 
 
 def as_dosages(genotypes: Array) -> Array:

@@ -1,20 +1,18 @@
 """The scale on which expression is modelled, and how `auto` chooses it."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
-from hpcnet.study.store import Study
+from hpcnet.study.store import Study, read_rows, row_blocks
 
 log = logging.getLogger("hpcnet")
 
 TRANSFORMS = ("auto", "none", "log", "rank")
 SURVEYED_GENES = 2000
-BLOCK_VALUES = 2**21
 # A handful of columns, or those of a cross file, are phenotypes, which are analysed as they were measured.
 MIN_GENES, MIN_GENES_OF_A_CROSS_FILE = 20, 500
 LARGEST_LOGARITHM = 30
@@ -54,7 +52,7 @@ def choose_scale(study: Study, transform: str = "auto") -> Scale:
         return Scale("none")
     genes = study.expression.shape[0]
     rows = np.linspace(0, genes - 1, min(genes, SURVEYED_GENES)).astype(int)
-    surveyed = np.concatenate([block for _, block in expression_blocks(study, rows)])
+    surveyed = read_rows(study.expression, rows)
     surveyed = surveyed[np.fmax.reduce(surveyed, axis=1) > np.fmin.reduce(surveyed, axis=1)]
     enough = genes >= (MIN_GENES_OF_A_CROSS_FILE if study.attributes["are_phenotypes"] else MIN_GENES)
     unlogged = enough and _is_unlogged(surveyed, study.attributes["are_phenotypes"])
@@ -66,25 +64,12 @@ def choose_scale(study: Study, transform: str = "auto") -> Scale:
         return Scale(transform, offset=offset, unlogged=unlogged)
     if not unlogged:
         return Scale("none", "the values do not look like counts or unlogged intensities")
-    what = (
-        "the values are unlogged"
-        if depths is None
-        else "raw counts, each sample divided by its sequencing depth"
-    )
+    what = "the values are unlogged" if depths is None else "counts, divided by each sample's depth"
     scale = Scale("log", what, _offset(study, refuse_negative=False), depths, unlogged=True)
     logged = scale.apply(surveyed, np.arange(surveyed.shape[1]))
     if np.nanmin(surveyed) < 0 or np.mean(np.abs(_skewness(logged)) > 1.5) > 0.1:
         return replace(scale, name="rank", reason=f"{what}; logarithms would not make them near normal")
     return scale
-
-
-def expression_blocks(study: Study, rows: Array) -> Iterator[tuple[slice, Array]]:
-    """Sorted rows in pieces: where each piece lies among the rows, and its values for all samples."""
-    chunk = study.expression.chunks[0]
-    step = chunk * max(1, BLOCK_VALUES // (chunk * study.expression.shape[1]))
-    for start in np.unique(rows // step) * step:
-        first, last = np.searchsorted(rows, [start, start + step])
-        yield slice(first, last), study.expression[start : start + step][rows[first:last] - start]
 
 
 def rank_normal(values: Array) -> Array:
@@ -155,7 +140,7 @@ def _skewness(values: Array) -> Array:
 def _offset(study: Study, refuse_negative: bool) -> float:
     """0 if every value has a logarithm, and otherwise 1."""
     offset = 0.0
-    for rows, block in expression_blocks(study, np.arange(study.expression.shape[0])):
+    for rows, block in row_blocks(study.expression, np.arange(study.expression.shape[0])):
         if refuse_negative and len(found := np.argwhere(block < 0)):
             row, column = found[0]
             raise InputError(

@@ -109,7 +109,7 @@ def _split_front(line: str, separator: str, leading: int) -> tuple[list[str], st
         line = " ".join(line.split())
     *front, body = line.split(separator, leading)
     cells = [cell.strip() for cell in front]
-    if any('"' in cell for cell in cells):
+    if line.find('"', 0, len(line) - len(body)) >= 0:
         if not all(_SIMPLE_CELL.fullmatch(cell) for cell in cells):
             return cells, '"'
         cells = [cell.strip('"').strip() for cell in cells]

@@ -106,14 +106,13 @@ def _records(file: Path, vcf: Any) -> Iterator[Any]:
 
 
 def _calls(file: Path, record: Any, alternatives: int) -> list[Array]:
-    try:
-        if alternatives == 1:
-            return [record.gt_types]
-        alleles = record.genotype.array()[:, :-1]  # -1 is missing, and -2 pads a haploid call
-    except Exception:  # cyvcf2 raises nothing more specific
+    if "GT" not in record.FORMAT or record.ploidy > 2:
         raise InputError(
             f"{file}, {record.CHROM}:{record.POS}: no haploid or diploid calls (GT). Remove the variant."
-        ) from None
+        )
+    if alternatives == 1:
+        return [record.gt_types]
+    alleles = record.genotype.array()[:, :-1]  # -1 is missing, and -2 pads a haploid call
     copies = 2 // np.maximum(1, (alleles != -2).sum(axis=1))
     missing = (alleles == -1).any(axis=1)
     return [
