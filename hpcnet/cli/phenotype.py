@@ -54,10 +54,11 @@ def _summary(found: dict[str, Any]) -> str:
     classes = ", ".join(map("{} ({})".format, found["classes"], found["class_sizes"]))
     lines = [f"{found['trait']}: {classes}", f"Signature: {found['signature_size']} variables"]
     if found["folds"]:
+        chance = 1 / len(found["classes"])
         lines += [
             f"Validated in {found['folds']} folds, each with its own screen and network:",
             f"  accuracy           {with_interval('accuracy')}; majority class {found['majority_rate']:.3f}",
-            f"  balanced accuracy  {with_interval('balanced_accuracy')}; chance {1 / len(found['classes']):.3f}",
+            f"  balanced accuracy  {with_interval('balanced_accuracy')}; chance {chance:.3f}",
             f"  AUC                {found['auc']:.3f}",
         ]
     if "permutations" in found:

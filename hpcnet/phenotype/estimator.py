@@ -22,7 +22,7 @@ _ARRAYS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 class PhenotypeClassifier(ClassifierMixin, BaseEstimator):
     """Screens, chooses a size and learns the network in `fit`, so scikit-learn's folds repeat all of it.
 
-    X has a sample a row, with NaN for missing values. Expression must be on a log scale, unless `rank` is set.
+    X has a sample a row, with NaN for missing values. Expression must be logged, unless `rank` is set.
     `snps` gives the columns that are genotypes, as names, positions or a mask; "auto" takes those that hold
     only 0, 1 and 2. The other parameters are those of `hpcnet.phenotype`. After `fit`, `signature_` holds the
     positions of the columns in the Markov blanket.
@@ -85,7 +85,6 @@ class PhenotypeClassifier(ClassifierMixin, BaseEstimator):
         values = validate_data(self, X, reset=False, **_ARRAYS).T[self.columns_]
         calls = values[: len(self.model_.network.arity) - 1]
         calls[:] = calls.round()
-        calls[(calls < 0) | (calls >= self.model_.network.arity[1:, None])] = np.nan
         return self.model_.probabilities(values)
 
     def predict(self, X: Any) -> Array:

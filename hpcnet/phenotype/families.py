@@ -48,7 +48,7 @@ def configurations(data: Training, parents: Array, below: int) -> tuple[Array, i
     for parent in parents:
         if parent < below:
             arity, states = np.int32(data.arity[parent]), data.states[parent]
-            count *= arity
+            count *= data.arity[parent]
             for sample in range(len(index)):
                 index[sample] = index[sample] * arity + states[sample]
     return index, count

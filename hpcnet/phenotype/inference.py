@@ -31,7 +31,7 @@ def log_likelihoods(network: Network, scaling: Scaling, values: Array) -> Array:
     snps = len(network.arity) - 1
     nodes = np.zeros((values.shape[1], len(values) + 1))
     nodes[:, 1:] = scaling.standardise(values).T
-    nodes[:, 1 : snps + 1] = values[:snps].T
+    nodes[:, 1 : snps + 1] = scaling.seen_calls(values[:snps]).T
     # A SNP stays a call, and is standardised where it has a slope.
     dosage = np.zeros((2, len(values) + 1))
     dosage[1] = 1

@@ -66,12 +66,12 @@ def _search(data: Training, candidates: Array, start: int, found: Array) -> None
     for node in range(max(start, 1), start + len(found)):
         parents = found[node - start]
         if data.splitting:
-            count = _grow(data, node, np.arange(node), 0.0, parents, np.int64(0))
+            count = _grow(data, node, np.arange(node), 0.0, parents)
         else:
             # The class goes first so that it keeps its place, and leaves if the others explain it away.
             # Any other parent was the best of many, and pays for that with a prior of 1 in `node`.
             parents[0] = 0
-            count = _grow(data, node, candidates[node], math.log(node), parents, np.int64(1))
+            count = _grow(data, node, candidates[node], math.log(node), parents)
             if family_score(data, node, parents[1:count]) > family_score(data, node, parents[:count]):
                 count -= 1
                 parents[0] = parents[count]
@@ -83,8 +83,9 @@ def _search(data: Training, candidates: Array, start: int, found: Array) -> None
 
 
 @kernel
-def _grow(data: Training, node: int, candidates: Array, cost: float, parents: Array, count: int) -> int:
-    """Add the best candidate to the first `count` parents for as long as it gains more than `cost`."""
+def _grow(data: Training, node: int, candidates: Array, cost: float, parents: Array) -> int:
+    """Add the best candidate to `parents` for as long as it gains more than `cost`, and count them."""
+    count = int(parents[0] == 0)
     score, is_gene = family_score(data, node, parents[:count]), node >= len(data.arity)
     while count < len(parents):
         if is_gene:

@@ -54,7 +54,7 @@ def matched_values(predictor: Predictor, study: Study) -> Array:
     absent = signature[unknown.all(1)]
     if len(signature) and len(absent) == len(signature):
         raise InputError(
-            f"{study.path} has none of the {len(signature)} variables of the signature ({examples(signature)}). "
+            f"{study.path} has none of the signature's variables ({examples(signature)}). "
             "Import it with the IDs that the model was trained on."
         )
     if len(absent):
@@ -83,8 +83,8 @@ def _calls(snps: pd.DataFrame, states: int, study: Study) -> Array:
     calls, rows = _read(ids, study, "marker")
     if (rows >= 0).any() and genotype_states(study) != states:
         raise InputError(
-            f"{study.path} was imported as {study.cross}, with {genotype_states(study)} genotypes a marker, and "
-            f"the model has {states}. Import it with the --cross of the training study."
+            f"{study.path} was imported as {study.cross}, with {genotype_states(study)} genotypes a SNP, "
+            f"and the model has {states}. Import it with the --cross of the training study."
         )
     pairs = zip(snps[alleles].to_numpy(), study.markers[alleles].iloc[rows].to_numpy(), strict=True)
     relation = np.where(
@@ -139,8 +139,8 @@ def _levels(genes: pd.DataFrame, levels: Levels, study: Study) -> Array:
         log.warning("Unlike the training study's, the expression of %s %s.", study.path, what)
     if (apart := distance(values)) > FAR:
         message = (
-            f"The expression of {study.path} lies a median of {apart:.1f} standard deviations from the training "
-            "study's. Normalise both in the same way, for the predictions to mean anything."
+            f"The expression of {study.path} lies a median of {apart:.1f} standard deviations from the "
+            "training study's. Normalise both in the same way, for the predictions to mean anything."
         )
         if apart > TOO_FAR and (~np.isnan(given)).sum() >= ENOUGH_VALUES:
             raise InputError(message)
@@ -156,8 +156,8 @@ def _depths(levels: Levels, study: Study) -> Array:
     counts, rows = _read(reference.index, study, "gene")
     if (rows >= 0).sum() < min(ENOUGH_VALUES, len(rows)):
         raise InputError(
-            f"The model was trained on raw counts, and {study.path} has too few of its genes to tell sequencing "
-            "depths. Import the counts of all genes."
+            f"The model was trained on raw counts, and {study.path} has too few of its genes to tell "
+            "sequencing depths. Import the counts of all genes."
         )
     ratios = pd.DataFrame(np.log(np.maximum(counts, 0) + 0.5)).sub(reference.to_numpy(), axis=0)
     return np.exp(ratios.median().to_numpy(np.float32))

@@ -15,6 +15,7 @@ from hpcnet.phenotype.network import Network, fit_network, taper, training_data
 from hpcnet.phenotype.scaling import Scaling
 from hpcnet.phenotype.settings import MOST_TUNED, MOST_VARIABLES, Settings
 from hpcnet.phenotype.splits import Splits
+from hpcnet.study.store import as_dosages
 
 WEIGHTS = np.geomspace(1, 1 / 256, 33)
 FDR, MOST_REQUIRED = 0.2, 64  # the smallest size tried keeps the discoveries at this rate, up to this many
@@ -70,7 +71,7 @@ class Learner:
         size, weight, tried = len(ranked), 1.0, {}
         if self.settings.inner_folds:
             tried = self._try_sizes(fit, ranked)
-            best = np.argmax(tried["log_loss"] <= tried["log_loss"].min() + TOLERANCE)
+            best = _best(tried["log_loss"])
             size, weight = tried["size"][best], float(tried["weight"][best])
         return replace(self._fit(ranked[:size], self.splits.training(fit), engine), weight=weight), tried
 
@@ -81,12 +82,13 @@ class Learner:
         return Model(variables, scaling, fit_network(data, np.array([[-1], [0]])))
 
     def values(self, variables: Array, samples: Array) -> Array:
-        return self.screened["values"][self.screened["variables"].searchsorted(variables)].take(
-            samples, axis=1
-        )
+        """(variable, sample), with NaN for missing. `variables` must have the SNPs first."""
+        calls, levels = self.screened["calls"], self.screened["levels"]
+        rows = self.screened["variables"].searchsorted(variables)
+        snps, genes = calls[rows[rows < len(calls)]], levels[rows[rows >= len(calls)] - len(calls)]
+        return np.vstack([as_dosages(snps.take(samples, axis=1)), genes.take(samples, axis=1)])
 
     def training(self, variables: Array, samples: Array) -> tuple[Training, Scaling]:
-        """`variables` must have the SNPs first."""
         values, snps = self.values(variables, samples), int((variables < self.snps).sum())
         scaling = Scaling.learn(values, snps, self.settings.rank)
         arity = np.array([self.splits.classes] + [self.states] * snps)
@@ -141,9 +143,13 @@ class Learner:
                 evidence.append(model.evidence(self.values(model.variables, held_out)))
                 priors.append(np.broadcast_to(model.log_prior, evidence[-1].shape))
             rows.append((size, *_calibrate(np.vstack(priors), np.vstack(evidence), labels)))
-            if len(rows) - 1 - np.argmin([loss for _, _, loss in rows]) >= PATIENCE:
+            if len(rows) - 1 - _best(np.array(rows)[:, 2]) >= PATIENCE:
                 break
         return dict(zip(("size", "weight", "log_loss"), map(np.array, zip(*rows, strict=True)), strict=True))
+
+
+def _best(losses: Array) -> int:
+    return int(np.argmax(losses <= losses.min() + TOLERANCE))
 
 
 def _calibrate(priors: Array, evidence: Array, labels: Array) -> tuple[float, float]:

@@ -13,25 +13,21 @@ from hpcnet.jit import kernel
 from hpcnet.phenotype.scaling import normal_quantiles, normal_score
 
 
-def bit_plane(flags: Array) -> Array:
-    """Pack the last axis into 64-bit words."""
-    packed = np.packbits(flags, axis=-1)
-    words = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8) * 8), np.uint8)
-    words[..., : packed.shape[-1]] = packed
-    return words.view(np.uint64)
-
-
 def cell_masks(cells: Array, labels: Array, classes: int) -> Array:
-    """(fit, cell - 1, class, word): the samples of each cell and class."""
-    in_cell = bit_plane(cells[:, None, :] == np.arange(1, cells.max() + 1)[:, None])
-    return in_cell[:, :, None, :] & bit_plane(labels == np.arange(classes)[:, None])
+    """(fit, cell - 1, class, word): the samples of each cell and class, packed as calls are."""
+
+    def packed(flags: Array) -> Array:
+        words = _bit_planes(flags.reshape(-1, len(labels)).astype(np.int8))[1]
+        return words.T.reshape(*flags.shape[:-1], -1)
+
+    in_cell = packed(cells[:, None, :] == np.arange(1, cells.max() + 1)[:, None])
+    return np.ascontiguousarray(in_cell[:, :, None, :] & packed(labels == np.arange(classes)[:, None]))
 
 
 def call_moments(calls: Array, masks: Array, parts: int) -> Array:
     """Of (variable, sample) genotype calls. Anything but 0, 1 and 2 is missing."""
-    planes = np.stack([bit_plane(calls == call).T for call in range(3)])
     moments = np.zeros((len(masks), parts, masks.shape[2], 3, len(calls)))
-    _tally_calls(np.ascontiguousarray(planes), masks, moments)
+    _tally_calls(_bit_planes(np.ascontiguousarray(calls)), masks, moments)
     _cells_to_sets(moments.reshape(len(masks), parts, -1))
     return moments
 
@@ -85,6 +81,37 @@ def _tally_ranks(
                 for label in range(len(sums)):
                     for power in range(3):
                         moments[fit, part, label, power, v] = sums[label, power]
+
+
+@kernel
+def _bit_planes(calls: Array) -> Array:
+    """(call, word, variable): which samples have the calls 0, 1 and 2.
+
+    Eight calls are taken at a time, so the samples' bits are shuffled, but alike in every row.
+    """
+    words = (calls.shape[1] + 63) // 64
+    planes = np.empty((3, words, len(calls)), np.uint64)
+    padded = np.full(64 * words, -1, np.int8)
+    eights = padded.view(np.uint64)
+    low, middle, high = np.empty(words, np.uint64), np.empty(words, np.uint64), np.empty(words, np.uint64)
+    lowest, one, two = np.uint64(0x0101010101010101), np.uint64(1), np.uint64(2)
+    for v in range(len(calls)):
+        row = calls[v]
+        for sample in range(len(row)):
+            padded[sample] = row[sample]
+        for word in range(words):
+            low[word] = middle[word] = high[word] = 0
+        for shift in range(8):
+            stripe, by = eights[shift * words :], np.uint64(shift)
+            for word in range(words):
+                low[word] |= (stripe[word] & lowest) << by
+                middle[word] |= (stripe[word] >> one & lowest) << by
+                high[word] |= (stripe[word] >> two & lowest) << by
+        for word in range(words):
+            planes[0, word, v] = ~(low[word] | middle[word] | high[word])
+            planes[1, word, v] = low[word] & ~middle[word]
+            planes[2, word, v] = middle[word] & ~low[word]
+    return planes
 
 
 @kernel

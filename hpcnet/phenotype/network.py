@@ -40,8 +40,7 @@ def training_data(values: Array, labels: Array, arity: Array, scaling: Scaling, 
     calls = values[: len(arity) - 1]
     if missing.any():
         levels[missing] = 0
-        commonest = np.argmax([(calls == call).sum(1) for call in range(3)], axis=0)
-        calls = np.where(np.isnan(calls), commonest[:, None], calls)
+        calls = np.where(np.isnan(calls), scaling.calls.argmax(1, keepdims=True), calls)
     states = np.vstack([labels, calls], dtype=np.int8, casting="unsafe")
     ridge = 1.0 if paper else min(SLOPE_PRIOR, len(labels) / 4)
     return Training(levels, np.ascontiguousarray(states), ~missing, arity, len(arity) if paper else 0, ridge)

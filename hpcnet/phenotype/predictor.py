@@ -39,7 +39,10 @@ class Predictor:
 
     def to_document(self) -> dict[str, Any]:
         def lists(arrays: dict[str, Any]) -> dict[str, Any]:
-            return {name: np.where(np.isnan(array), None, array).tolist() for name, array in arrays.items()}
+            return {
+                name: np.where(np.isnan(array), np.array(None), array).tolist()
+                for name, array in arrays.items()
+            }
 
         content = {
             "trait": self.trait,

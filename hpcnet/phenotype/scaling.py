@@ -52,14 +52,24 @@ class Scaling:
     centre: Array
     spread: Array
     reference: Array
+    calls: Array  # (SNP, call): how many training samples had it
 
     @classmethod
     def learn(cls, values: Array, snps: int, rank: bool) -> "Scaling":
         reference = np.sort(values[snps:] if rank else values[:0], axis=1)
         ranked = _ranked(values, reference)
-        if np.isnan(ranked).any():
-            return cls(np.nanmean(ranked, 1, np.float64), np.nanstd(ranked, 1, np.float64), reference)
-        return cls(ranked.mean(1, np.float64), ranked.std(1, np.float64), reference)
+        calls = np.transpose([np.count_nonzero(values[:snps] == call, axis=1) for call in range(3)])
+        # NumPy's forms that skip NaN are several times slower.
+        mean, std = (np.nanmean, np.nanstd) if np.isnan(ranked).any() else (np.mean, np.std)
+        centre, spread = (np.asarray(summary(ranked, axis=1, dtype=np.float64)) for summary in (mean, std))
+        return cls(centre, spread, reference, calls)
+
+    def seen_calls(self, calls: Array) -> Array:
+        """A call that no training sample had becomes missing: the prior alone favours the rarest class."""
+        seen = np.zeros(calls.shape, bool)
+        for call, counts in enumerate(self.calls.T):
+            seen |= (calls == call) & (counts[:, None] > 0)
+        return np.where(seen, calls, np.nan)
 
     def standardise(self, values: Array) -> Array:
         return (_ranked(values, self.reference) - self.centre[:, None]) / self.spread[:, None]

@@ -9,6 +9,7 @@ import numpy as np
 
 from hpcnet.arrays import Array, Arrays
 from hpcnet.cluster.engine import Engine
+from hpcnet.jit import kernel
 from hpcnet.phenotype.bayes_factors import multinomial_lbf, normal_gamma_lbf, shift_lbf
 from hpcnet.phenotype.moments import call_moments, cell_masks, level_moments, rank_moments
 from hpcnet.phenotype.scaling import as_calls
@@ -17,15 +18,16 @@ from hpcnet.phenotype.splits import Splits
 
 BLOCK_VALUES = 1 << 23  # of a task, rounded to whole chunks of the store
 TILE_MOMENTS = 1 << 16  # of a step within it, so that they stay in the cache
+MOST_IN_A_TILE = 320  # variables; not a power of two, whose rows would compete for the same cache lines
 
 
 @dataclass(frozen=True)
 class Matrices:
-    """(variable, sample) arrays, in a store or in memory. Variables are numbered SNPs first, then genes."""
+    """(variable, sample) arrays, in a store or in memory. The SNPs are numbered first."""
 
     genotypes: Any
     expression: Any
-    samples: Array  # the columns that are the cohort
+    samples: Array  # the columns that are the cohort, in rising order
     genes: Array | None = None  # the rows of `expression` to use, if not all
     states: int = 3  # of a genotype
     transform: Callable[[Array], Array] | None = None  # of expression, value by value
@@ -39,7 +41,7 @@ def screen(data: Matrices, splits: Splits, settings: Settings, engine: Engine) -
     """Score all variables, and keep the best of each training set with their values.
 
     `lbf` (the paper's score) and `shift_lbf` are of every variable, in the whole cohort. `variables` are the
-    kept ones, in order; `scores` (fit x part, variable) and `values` (variable, sample) belong to them.
+    kept ones, in order; `scores` (fit x part, variable), the SNPs' `calls` and the genes' `levels` are theirs.
     """
     import dask.array as da
 
@@ -63,7 +65,7 @@ def screen(data: Matrices, splits: Splits, settings: Settings, engine: Engine) -
         axis=0,
         keepdims=True,
         dtype=object,
-        split_every=8,
+        split_every=32,
         meta=np.empty((0, 0), object),
     )
     return engine.compute("screen blocks", whole)[0].item()
@@ -83,34 +85,38 @@ class _Block:
 
     def __call__(self, block: Array, block_info: Any = None) -> Array:
         block = as_calls(block) if self.snps else self.transform(block) if self.transform else block
-        found = self._score(block)
-        kept = _best(found["scores"], self.settings.shortlist)
-        values = block[kept][:, self.samples].astype(np.float32)
-        if self.snps:
-            values[(values < 0) | (values > 2)] = np.nan
-        start = self.first + block_info[0]["array-location"][0][0]
-        return _box(found | {"variables": start + kept, "scores": found["scores"][:, kept], "values": values})
+        scores, lbf, shift = self._score(block)
+        kept = _best(scores, self.settings.shortlist)
+        values = (
+            block[kept] if len(self.samples) == block.shape[1] else block[kept].take(self.samples, axis=1)
+        )
+        none = values[:0]
+        return _box(
+            {
+                "lbf": lbf,
+                "shift_lbf": shift,
+                "variables": self.first + block_info[0]["array-location"][0][0] + kept,
+                "scores": scores.take(kept, axis=1),
+                "calls": values if self.snps else none.astype(np.int8),
+                "levels": none.astype(np.float32) if self.snps else values,
+            }
+        )
 
-    def _score(self, block: Array) -> Arrays:
-        splits, paper = self.splits, self.settings.paper
+    def _score(self, block: Array) -> tuple[Array, Array, Array]:
+        """The method's score in every training set, and both scores in the whole cohort."""
+        splits = self.splits
         sets = len(splits.cells) * splits.parts
-        scores = np.empty((sets, len(block)), np.float32)
-        lbf, shift = np.empty((2, len(block)))
         paper_lbf = partial(multinomial_lbf, states=self.states) if self.snps else normal_gamma_lbf
+        lbf, threshold = paper_lbf if self.settings.paper else shift_lbf, self.settings.threshold(self.snps)
+        scores, whole = np.empty((sets, len(block)), np.float32), np.empty((1, splits.classes, 3, len(block)))
         tally = self._tally(block.shape[1])
-        height = max(64, TILE_MOMENTS // (sets * splits.classes * 3) // 64 * 64)
+        height = min(max(64, TILE_MOMENTS // (sets * splits.classes * 3) // 64 * 64), MOST_IN_A_TILE)
         for start in range(0, len(block), height):
             tile = slice(start, start + height)
             moments = tally(block[tile]).reshape(sets, splits.classes, 3, -1)
-            by_paper = paper_lbf(moments if paper else moments[:1])
-            by_shift = shift_lbf(moments[:1] if paper else moments)
-            scores[:, tile], lbf[tile], shift[tile] = (
-                by_paper if paper else by_shift,
-                by_paper[0],
-                by_shift[0],
-            )
-        np.copyto(scores, -np.inf, where=~(scores > self.settings.threshold(self.snps)))
-        return {"lbf": lbf, "shift_lbf": shift, "scores": scores}
+            _keep_above(lbf(moments), float(threshold), scores, start)
+            whole[..., tile] = moments[:1]
+        return scores, paper_lbf(whole)[0], shift_lbf(whole)[0]
 
     def _tally(self, width: int) -> Callable[[Array], Array]:
         """Samples outside the cohort are left out of every fit, which spares copying the block's columns."""
@@ -123,14 +129,24 @@ class _Block:
         return partial(moments, cells=cells, labels=labels, classes=splits.classes, parts=splits.parts)
 
 
+@kernel
+def _keep_above(lbf: Array, threshold: float, scores: Array, start: int) -> None:
+    for training_set in range(len(lbf)):
+        given, kept = lbf[training_set], scores[training_set, start:]
+        for v in range(len(given)):
+            kept[v] = given[v] if given[v] > threshold else -np.inf
+
+
 def _best(scores: Array, count: int) -> Array:
     """The variables that are among the `count` best of any training set, with any that tie for last."""
     passed = np.flatnonzero(scores.max(0, initial=-np.inf) > -np.inf)
     if len(passed) <= count:
         return passed
-    scores = scores[:, passed]
-    last = np.partition(scores, -count, axis=1)[:, -count, None]
-    return passed[((scores >= last) & (scores > -np.inf)).any(0)]
+    kept = np.zeros(scores.shape[1], bool)
+    for row in scores:
+        above = row[row > -np.inf]
+        kept |= row >= np.partition(above, -count)[-count] if len(above) > count else row > -np.inf
+    return np.flatnonzero(kept)
 
 
 def _merge(count: int, boxes: Array, axis: Any = None, keepdims: bool = True) -> Array:
@@ -138,11 +154,21 @@ def _merge(count: int, boxes: Array, axis: Any = None, keepdims: bool = True) ->
         return boxes
     lists = boxes.ravel()
     scores = np.hstack([found["scores"] for found in lists])
-    kept = _best(scores, count)
-    merged = {name: np.concatenate([found[name] for found in lists]) for name in lists[0] if name != "scores"}
-    return _box(
-        merged | {name: merged[name][kept] for name in ("variables", "values")} | {"scores": scores[:, kept]}
-    )
+    kept = np.zeros(scores.shape[1], bool)
+    kept[_best(scores, count)] = True
+    masks = np.split(kept, np.cumsum([len(found["variables"]) for found in lists[:-1]]))
+    pieces = [
+        {
+            "lbf": found["lbf"],
+            "shift_lbf": found["shift_lbf"],
+            "variables": found["variables"][mask],
+            "calls": found["calls"][mask[: len(found["calls"])]],
+            "levels": found["levels"][mask[len(found["calls"]) :]],
+        }
+        for found, mask in zip(lists, masks, strict=True)
+    ]
+    merged = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return _box(merged | {"scores": scores.compress(kept, axis=1)})
 
 
 def _box(content: Arrays) -> Array:

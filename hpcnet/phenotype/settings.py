@@ -13,8 +13,8 @@ ALPHA = 10.0  # BDeu's prior sample size
 NU = 10.0  # the Normal-Gamma prior's, with a prior variance of 1
 
 PAPER_SNP_LBF, PAPER_GENE_LBF = 5.0, 0.0
-MOST_TUNED = 512  # the largest size that is tried by default
-MOST_VARIABLES = 5000  # in any network: the paper's search is quadratic in them
+MOST_TUNED = 2048  # the largest size that is tried by default
+MOST_VARIABLES = 10_000  # in any network: the paper's search is quadratic in them
 MOST_PARENTS = 6
 INNER_FOLDS = 5
 

@@ -80,7 +80,7 @@ def edge_table(catalogue: pd.DataFrame, trait: str, learner: Learner, model: Mod
 
 
 def eqtl_table(catalogue: pd.DataFrame, edges: pd.DataFrame, model: Model) -> pd.DataFrame:
-    """The edges from a SNP to a gene. `cis` is within 1 Mb of the gene's start, and unknown without positions."""
+    """The edges from a SNP to a gene. `cis` is within 1 Mb of the gene's start, where that is known."""
     edges = edges[(edges["source_kind"] == "snp") & (edges["target_kind"] == "gene")].reset_index(drop=True)
     nodes = catalogue.iloc[model.variables].set_index("variable")
     snps = nodes[nodes["kind"] == "snp"].loc[edges["source"]].reset_index()
@@ -117,7 +117,7 @@ def signature_table(
         shift_lbf=learner.screened["shift_lbf"][variables],
         role=np.where(model.network.parents[1:, 0] == 0, "child", "co-parent")[model.blanket],
     )
-    share = np.nan
+    share = np.full(len(variables), np.nan)
     if held_out:
         chosen = np.bincount(held_out["signatures"], minlength=len(catalogue))
         share = chosen[variables] / len(held_out["signature_sizes"])

@@ -150,7 +150,7 @@ def _check(folds: Any, permutations: Any, options: Options) -> None:
         raise InputError("--permutations repeats the validation, which --folds 0 turns off. Leave one out.")
     if options.get("factors") not in (None, "auto", 0):
         raise InputError(
-            f"--factors is {options['factors']}, but phenotype removes none: the class is often a factor itself, "
+            f"--factors is {options['factors']}, but phenotype removes none: the class is often one, "
             "and a new patient has no cohort to estimate them from. Leave out --factors."
         )
 

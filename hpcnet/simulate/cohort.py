@@ -35,7 +35,7 @@ def simulate_cohort(
     side = np.where(in_a, 0.5, -0.5)
 
     frequency = rng.uniform(0.1, 0.5, (markers, 1)).astype(np.float32)
-    calls = sum((rng.random((markers, samples), np.float32) < frequency).view(np.int8) for _ in range(2))
+    calls = (rng.random((2, markers, samples), np.float32) < frequency).sum(0, dtype=np.int8)
     snps = rng.choice(markers, PLANTED_SNPS, replace=False)
     log_odds = (
         rng.uniform(-0.5, 0.5, (PLANTED_SNPS, 1)) + 3 * effect * rng.choice([-1, 1], (PLANTED_SNPS, 1)) * side
@@ -56,8 +56,8 @@ def simulate_cohort(
     ]
     if effect:
         edges += [(TRAIT, child, effect) for child in (*snp_ids[snps], *gene_ids[planted[:4]])]
-    marker_chrom, marker_bp = _spread(markers)
-    gene_chrom, gene_bp = _spread(genes)
+    marker_chrom, marker_bp = spread_out(markers)
+    gene_chrom, gene_bp = spread_out(genes)
     return Simulation(
         genotypes=pd.DataFrame(calls, snp_ids, patients),
         expression=pd.DataFrame(levels, gene_ids, patients),
@@ -70,7 +70,7 @@ def simulate_cohort(
     )
 
 
-def _spread(count: int) -> tuple[np.ndarray, np.ndarray]:
+def spread_out(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Chromosomes and positions, evenly along the genome."""
     chromosome, bp = np.divmod(np.arange(count) * (CHROMOSOMES * CHROMOSOME_BP // count), CHROMOSOME_BP)
     return (chromosome + 1).astype(str), bp + 1
