@@ -111,6 +111,7 @@ def sem(
         else:
             variables, fit, scores = fit_with_hidden(data, genome, instruments, factors, run.engine)
             terms = likelihood_terms(variables, fit, free["resamples"], run.seed, run.engine)
+        log.info("Hidden factors removed: %d.", scores.shape[1])
         run.note(method=method, factors=scores.shape[1])
         _write(run, data, genome, variables, terms, free["threshold"])
         return run.finish(SemResult)

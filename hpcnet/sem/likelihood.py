@@ -4,7 +4,7 @@ Each round scatters tiles of equations against a frozen network, then merges the
 A merge is kept only if the penalised likelihood rises, so the rounds cannot go in circles.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from hpcnet.sem.tiles import TILE, scatter_tiles, tile_count
 from hpcnet.sem.total_effects import TotalEffects
 
 NEAREST = 128
-MOST_ROUNDS = 20
+ROUGH_ROUNDS, MOST_ROUNDS = 3, 20
 REVERSALS = 6
 RESTARTS = 2
 
@@ -39,6 +39,7 @@ class Fit:
     effects: TotalEffects
     score: float
     nearest: Array  # each variable's nearest genes, where the search looks first
+    unsettled: Array  # the genes for the next round
 
 
 @dataclass(frozen=True)
@@ -48,61 +49,69 @@ class _Round:
     tiles: list[Array]
 
 
-def fit_likelihood(system: System, engine: Engine, stage: str) -> Fit:
+def rough_fit(system: System, engine: Engine, stage: str) -> Fit:
+    """The start and a few rounds: most edges, though some point the wrong way."""
     nearest = nearest_genes(system.values, system.genes, NEAREST, engine, f"{stage} screen")
     start = instrumental_start(system, nearest, engine, f"{stage} start")
-    fit = _ascend(system, nearest, start, np.arange(system.genes), engine, stage)
+    fit = scored(system, nearest, start, np.arange(system.genes))
+    return _ascend(system, fit, engine, stage, range(1, ROUGH_ROUNDS + 1))
+
+
+def refined(system: System, fit: Fit, engine: Engine, stage: str) -> Fit:
+    """Finish the rounds of a rough fit, then try the moves that change several equations at once."""
+
+    def try_from(equations: Equations, name: str) -> Fit:
+        moved = scored(system, fit.nearest, equations, _around_changes(fit.equations, equations))
+        again = _ascend(system, moved, engine, name, range(1, MOST_ROUNDS + 1))
+        return again if again.score > fit.score else fit
+
+    fit = _ascend(system, fit, engine, stage, range(ROUGH_ROUNDS + 1, MOST_ROUNDS + 1))
     for number in range(1, REVERSALS + 1):
-        name, before = f"{stage} reversal {number}", fit
-        turned = reverse_edges(system, fit.equations, fit.effects, number, engine, name)
-        again = _ascend(system, nearest, turned, _around_changes(fit.equations, turned), engine, name)
-        fit = max(fit, again, key=lambda candidate: candidate.score)
-        if fit.score - before.score < _SETTLED * system.genes:
+        name, before = f"{stage} reversal {number}", fit.score
+        fit = try_from(reverse_edges(system, fit.equations, fit.effects, number, engine, name), name)
+        if fit.score - before < _SETTLED * system.genes:
             break
     for number in range(1, RESTARTS + 1):
-        start = restart_tangles(system, nearest, fit.equations, engine, f"{stage} restart {number}")
-        active = _around_changes(fit.equations, start)
-        again = _ascend(system, nearest, start, active, engine, f"{stage} restart {number}")
-        if again.score <= fit.score + 1:
+        name, before = f"{stage} restart {number}", fit.score
+        fit = try_from(restart_tangles(system, fit.nearest, fit.equations, engine, name), name)
+        if fit.score - before < _SETTLED * system.genes:
             break
-        fit = again
     return fit
 
 
-def scored(system: System, nearest: Array, equations: Equations) -> Fit:
+def scored(system: System, nearest: Array, equations: Equations, unsettled: Array) -> Fit:
     genes = np.arange(system.genes, dtype=np.int32)
     effects = TotalEffects(equations)
-    squares = residual_squares(system.values, genes, equations)
+    # A gene that the covariates explain in full has no residual, whatever the network.
+    squares = np.maximum(residual_squares(system.values, genes, equations), 1e-30)
     likelihood = system.dof * (2 * effects.log_det - np.log(squares).sum())
-    return Fit(equations, effects, float(likelihood - system.costs(genes, equations.terms).sum()), nearest)
+    score = float(likelihood - system.costs(genes, equations.terms).sum())
+    return Fit(equations, effects, score, nearest, unsettled)
 
 
-def _ascend(
-    system: System, nearest: Array, start: Equations, active: Array, engine: Engine, stage: str
-) -> Fit:
-    """Rounds over the `active` genes, then over those near a change, until nothing is gained."""
-    fit = scored(system, nearest, start)
-    for number in range(1, MOST_ROUNDS + 1):
-        if not len(active):
+def _ascend(system: System, fit: Fit, engine: Engine, stage: str, rounds: range) -> Fit:
+    """Rounds over the unsettled genes, until nothing is gained."""
+    for number in rounds:
+        if not len(fit.unsettled):
             break
         # Tiles are dealt anew each round, so that no two genes are always refitted blind to each other.
-        dealt = stream(0, "sem tiles", number).permutation(active).astype(np.int32)
+        dealt = stream(0, "sem tiles", number).permutation(fit.unsettled).astype(np.int32)
         fit.effects.invert()
         frozen = _Round(system, fit, np.array_split(dealt, tile_count(len(dealt))))
         proposal = scatter_tiles(engine, f"{stage} round {number}", _refit_tile, frozen, len(dealt))
         before, fit = fit, _merge(frozen, proposal)
-        matched = reverse_unstable_loops(
-            fit.equations, system.unplaced | (own_markers(system, fit.equations) < 0)
-        )
+        unanchored = system.unplaced | (own_markers(system, fit.equations) < 0)
+        matched = reverse_unstable_loops(fit.equations, unanchored)
         if not np.array_equal(matched.terms, fit.equations.terms):
-            fit = scored(system, nearest, matched)
+            fit = scored(system, fit.nearest, matched, fit.unsettled)
         if fit.score - before.score < _SETTLED * system.genes:
-            break
-        active = np.union1d(
-            _around_changes(before.equations, fit.equations), dealt[proposal["gains"] > _NOTABLE]
-        )
-        if system.genes <= TILE:
-            active = np.arange(system.genes)
+            unsettled = dealt[:0]
+        elif system.genes <= TILE:
+            unsettled = np.arange(system.genes)
+        else:
+            near = _around_changes(before.equations, fit.equations)
+            unsettled = np.union1d(near, dealt[proposal["gains"] > _NOTABLE])
+        fit = replace(fit, unsettled=unsettled)
     return fit
 
 
@@ -120,7 +129,7 @@ def _merge(frozen: _Round, proposal: Arrays) -> Fit:
     system, fit, genes = frozen.system, frozen.fit, np.concatenate(frozen.tiles)
     merged = fit.equations.copy()
     merged.terms[genes], merged.weights[genes] = proposal["terms"], proposal["weights"]
-    together = scored(system, fit.nearest, merged)
+    together = scored(system, fit.nearest, merged, genes)
     if together.score - fit.score > _KEPT_PROMISE * proposal["gains"].sum() - _NOTABLE:
         return together
     merged, effects = fit.equations.copy(), fit.effects
@@ -142,7 +151,7 @@ def _merge(frozen: _Round, proposal: Arrays) -> Fit:
             *system.limits,
         )
         merged.terms[heads], merged.weights[heads] = part.terms, part.weights
-    return scored(system, fit.nearest, merged)
+    return scored(system, fit.nearest, merged, genes)
 
 
 def _around_changes(before: Equations, after: Equations) -> Array:
