@@ -1,6 +1,8 @@
 """The `hpcnet` command."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from importlib import import_module
@@ -50,9 +52,9 @@ class Commands(click.Group):
         return import_module(f"hpcnet.cli.{COMMANDS[cmd_name]}").command
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Tasks use one BLAS thread each, so a process of our own need not start a pool at all.
-        if "numpy" not in sys.modules:
-            os.environ.update(ONE_THREAD)
+        if "numpy" not in sys.modules:  # the process is our own
+            os.environ.update(ONE_THREAD)  # tasks use one BLAS thread each, so no pool need start
+            atexit.register(gc.freeze)  # the last collection of garbage is a sixth of a small job
         try:
             with showing_messages():
                 return super().invoke(ctx)

@@ -65,12 +65,14 @@ class Threads:
         return dask.delayed(value, name=f"shared-{uuid.uuid4().hex}", traverse=False)
 
     def compute(self, collections: tuple[Any, ...], progress: Progress) -> tuple[Any, ...]:
-        import dask
+        import dask.local
+        import dask.threaded
         from dask.callbacks import Callback
 
         def count(graph: Any, state: dict[str, Any]) -> None:
             progress.total = len(state["ready"]) + len(state["waiting"])
 
         with Callback(start_state=count, posttask=lambda *_: progress.advance(1)):
-            scheduler = "threads" if self.cores > 1 else "synchronous"
+            # Given a scheduler's name in place of its function, Dask imports distributed.
+            scheduler = dask.threaded.get if self.cores > 1 else dask.local.get_sync
             return dask.compute(*collections, scheduler=scheduler, num_workers=self.cores)

@@ -11,7 +11,9 @@ from pathlib import Path
 
 from tests.benchmarks.harness import Measure, Row, Skip, benchmark, measure, run_command, run_hpcnet
 
-METHODS = ("joint", "zhu")
+# Zhu's default of 1,000 seeds ends in seconds here, and would measure Python's start-up.
+METHODS = {"joint": None, "zhu": 10_000}
+CORES = 1000
 
 
 def simulated(folder, genes, samples=300):
@@ -20,7 +22,12 @@ def simulated(folder, genes, samples=300):
 
 
 def network(study, out, method, *more, limit=None):
-    return run_hpcnet("network", study, "--out", out, "--method", method, *more, limit=limit)
+    seeds = ["--seeds", METHODS[method]] if METHODS[method] else []
+    return run_hpcnet("network", study, "--out", out, "--method", method, *seeds, *more, limit=limit)
+
+
+def title(method):
+    return f"{method}, 2,000 genes, {METHODS[method] or 'default'} seeds"
 
 
 def compile_kernels(study, folder, method):
@@ -46,9 +53,7 @@ def two_cores(folder):
         compile_kernels(study, folder, method)
         one, two = (network(study, folder / f"{method}{n}", method, "--workers", n) for n in (1, 2))
         note = f"efficiency {one.wall / two.wall / 2:.0%}"
-        yield Row(
-            f"{method}, 2,000 genes, two cores", two, one, "one core", floor=1.7, clock="wall", note=note
-        )
+        yield Row(f"{title(method)}, two cores", two, one, "one core", floor=1.7, clock="wall", note=note)
 
 
 def nothing(shared, start, stop):
@@ -80,6 +85,8 @@ def cost_of_a_task(folder, values, tasks=2000):
 @benchmark("projection", cores=2)
 def projection(folder):
     """The serial seconds, plus for each stage the longer of a core's tasks and the driver's work on all."""
+    from hpcnet.cluster.batches import cut
+
     task = cost_of_a_task(folder, 1)
     yield Row("1,000 tasks: scheduler, driver and checkpoints", task.scaled(1000))
     study = simulated(folder, genes=2000)
@@ -92,12 +99,12 @@ def projection(folder):
         serial, stages, result_bytes = json.loads(whole.value)
         loaded = cost_of_a_task(folder, result_bytes // 8, tasks=200).cpu
         seconds = serial
-        for work, items, is_ensemble in stages:
-            rounds, tasks = -(-items // 1000), min(items, 2000)
+        for work, items, batch, is_ensemble in stages:
+            rounds, tasks = -(-items // CORES), len(cut([range(items)], batch, CORES))
             seconds += max(work / items * rounds, tasks * (loaded if is_ensemble else task.cpu))
         note = f"serial {serial:.1f} s ({serial / whole.cpu:.1%}); a seed's task costs {loaded * 1000:.1f} ms"
         projected = Measure(seconds, seconds)
-        yield Row(f"{method}, 2,000 genes, PROJECTED to 1,000 cores", projected, whole, "one core", note=note)
+        yield Row(f"{title(method)}, PROJECTED to {CORES} cores", projected, whole, "one core", note=note)
 
 
 def shares(study, out, method):
@@ -111,7 +118,7 @@ def shares(study, out, method):
     scatter, stages, sizes = Engine.scatter, [], [8]
 
     def timed_scatter(engine, stage, task, shared, items, *, batch=1, ensemble=False):
-        row = [0.0, max(items, 1), ensemble]
+        row = [0.0, max(items, 1), batch, ensemble]
         stages.append(row)
 
         def timed(shared, start, stop):
@@ -125,13 +132,13 @@ def shares(study, out, method):
         return scatter(engine, stage, timed, shared, items, batch=batch, ensemble=ensemble)
 
     Engine.scatter = timed_scatter
-    hpcnet.network(study, out=out, method=method, workers=1)
+    hpcnet.network(study, out=out, method=method, seeds=METHODS[method], workers=1)
     print(json.dumps([time.process_time() - sum(row[0] for row in stages), stages, max(sizes)]))
 
 
 @benchmark("resume")
 def resume(folder):
-    study = simulated(folder, genes=1000)
+    study = simulated(folder, genes=2000)
     compile_kernels(study, folder, "zhu")
     whole = network(study, folder / "whole", "zhu")
     assert network(study, folder / "killed", "zhu", limit=0.6 * whole.wall).stopped

@@ -67,7 +67,7 @@ def test_a_job_requeues_on_the_time_warning_and_resumes_after_scancel(
     slurm, expected_edges, small_cross, tmp_path
 ):
     out = tmp_path / "run"
-    submit = [*HPCNET, "submit", "--cores", 1, "--", *network(small_cross, out, seeds=10**6), "--force"]
+    submit = [*HPCNET, "submit", "--cores", 1, "--", *network(small_cross, out, seeds=10**7), "--force"]
     job = re.search(r"\d+", run(*slurm, *submit, cwd=tmp_path).stdout)[0]
 
     def reused():
