@@ -47,6 +47,7 @@ class _Search:
     sources: Array
     count: int
     exclude_self: bool
+    combine: np.ufunc
 
 
 def _tile_partners(search: _Search, first: int) -> tuple[Array, Array]:
@@ -58,7 +59,7 @@ def _tile_partners(search: _Search, first: int) -> tuple[Array, Array]:
         first_term, *other_terms = search.sources[:, offset : offset + SOURCE_TILE]
         strength = np.square(targets @ first_term.T)
         for term in other_terms:
-            strength += np.square(targets @ term.T)
+            search.combine(strength, np.square(targets @ term.T), out=strength)
         if search.exclude_self:
             own = rows + first - offset
             inside = (own >= 0) & (own < strength.shape[1])
@@ -74,12 +75,20 @@ def _partners_task(search: _Search, start: int, stop: int) -> Arrays:
 
 
 def top_partners(
-    engine: Engine, stage: str, targets: Array, sources: Array, count: int, *, exclude_self: bool = True
+    engine: Engine,
+    stage: str,
+    targets: Array,
+    sources: Array,
+    count: int,
+    *,
+    exclude_self: bool = True,
+    combine: np.ufunc = np.add,
 ) -> tuple[Array, Array]:
     """For each row of `targets`, the `count` rows of `sources` with the largest squared product, best first.
 
     `sources` is (source, sample), or (term, source, sample) to add up several terms' squares: with rows of
     unit length and orthogonal terms, such as a gene and its square, the strength is the regression's R².
+    `combine=np.multiply` asks for partners that are strong in every term instead.
     `exclude_self` leaves out source i for target i. Returns partners (-1 if too few) and strengths.
     """
     terms = sources if sources.ndim == 3 else sources[None]
@@ -88,6 +97,7 @@ def top_partners(
         np.ascontiguousarray(terms, np.float32),
         count,
         exclude_self,
+        combine,
     )
     found = scatter_rows(engine, stage, _partners_task, search, -(-len(targets) // TARGET_TILE), batch=4)
     return found["partners"], found["strength"]

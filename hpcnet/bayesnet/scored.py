@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from hpcnet.arrays import Array
@@ -21,6 +22,7 @@ class Problem:
     genetics: str = "none"  # "all" or "cis" only with `genome` and `eqtls`
     genome: "Genome | None" = None
     eqtls: pd.DataFrame | None = None
+    own_markers: Array = field(default_factory=lambda: np.empty(0, np.int64))  # by node, a marker's row or -1
     seeds: int = 1
     seed: int = 0
 
@@ -34,3 +36,4 @@ class ScoredEdges:
     score: Array
     evidence: dict[str, Array]
     halves: tuple[Array, Array] | None = None  # the scores from the even seeds alone, and from the odd ones
+    marker_edges: pd.DataFrame | None = None  # marker (its row), target, score, weight and further columns

@@ -12,14 +12,16 @@ from hpcnet.cli.options import FILE, computing
 @click.argument("study", type=click.Path(path_type=Path))
 @click.option(
     "--method",
-    type=click.Choice(["zhu", "correlation"], case_sensitive=False),
-    default="zhu",
+    type=click.Choice(["joint", "zhu", "correlation"], case_sensitive=False),
+    default="joint",
     show_default=True,
-    help="The discrete Bayesian network of Zhu et al. (2007), or plain correlation.",
+    help="The joint model of expression and markers, the discrete network of Zhu et al. (2007), or plain correlation.",
 )
-@click.option("--seeds", type=int, metavar="N", help="Independent searches.  [default: 1000 for zhu]")
 @click.option(
-    "--threshold", type=float, metavar="X", help="Least score in the consensus.  [default: 0.3 for zhu]"
+    "--seeds", type=int, metavar="N", help="Independent chains or searches.  [default: 16; 1000 for zhu]"
+)
+@click.option(
+    "--threshold", type=float, metavar="X", help="Least score in the consensus.  [default: 0.5; 0.3 for zhu]"
 )
 @click.option(
     "--fdr", type=float, metavar="X", help="Choose the consensus by its false discovery rate instead."

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from hpcnet.arrays import Array
+from hpcnet.eqtl.genome import Genome
 from hpcnet.eqtl.mapping import Mapping
-from hpcnet.eqtl.models import Setup
+from hpcnet.eqtl.models import Setup, set_up
 from hpcnet.eqtl.scanning import Search, scan_rows
 from hpcnet.eqtl.significance import lod_score
 from hpcnet.errors import InputError
+from hpcnet.study.dataset import Dataset
 
 STRONGEST = 6
 WHOLE_GENOME = 20_000  # markers; with more, a curve that nobody asked for stays near its peak
@@ -38,6 +40,14 @@ def named_genes(names: list[str], genes: pd.DataFrame, positions: int) -> Array:
 def strongest_genes(mapping: Mapping) -> Array:
     """The best peak of each of the strongest genes."""
     return mapping.peaks[mapping.table.drop_duplicates("gene").index[:STRONGEST]]
+
+
+def strongest_curves(data: Dataset, genome: Genome, eqtls: pd.DataFrame) -> pd.DataFrame:
+    """curves.tsv for the first genes of a table of peaks."""
+    best = eqtls.drop_duplicates("gene").head(STRONGEST)
+    rows = data.genes.index.get_indexer(best["gene"]), genome.markers.index.get_indexer(best["marker"])
+    genes, lod = curves_around(set_up(data, genome), np.rec.fromarrays(rows, names="gene,marker"))
+    return curve_table(genome.markers, data.genes.index.take(genes), lod)
 
 
 def curves_around(setup: Setup, peaks: Array) -> tuple[Array, Array]:

@@ -27,7 +27,7 @@ FEWEST_GENES = 30  # with fewer, a batch cannot be told from a network
 MANY_GENES = 500  # with fewer, one connected network may move the median gene too
 LEAST_DENSITY = 2.5  # the median gene's share of variance, relative to that of the top component of noise
 CHI2_MEDIAN = 0.455
-HUB_MARGIN = 2.0  # how many times less of a factor its best gene leaves unexplained than the second best
+HUB_MARGIN = 2.0  # how many times less of a hub the factors leave unexplained than of any other gene
 PROTECTED_LOD, PROTECTED_LOCI, MOST_MARKERS = 3.5, 3, 4000
 PARTNERS = 3
 TILE = 1024
@@ -70,7 +70,7 @@ def hidden_factors(
     scores, density = _densest_first(values, _rotated_components(values, components), freedom)
     if count == "auto":
         scores = scores[np.cumprod(density > LEAST_DENSITY).astype(bool)]
-        scores = scores[~_is_hub(values, scores)]
+        scores = _without_hubs(values, scores)
         if len(scores) and genes < MANY_GENES and not _outlasts_partners(values, len(scores), freedom):
             scores = scores[:0]
     else:
@@ -126,10 +126,16 @@ def _densest_first(values: Array, scores: Array, freedom: int) -> tuple[Array, A
     return scores[order], np.array(density)
 
 
-def _is_hub(values: Array, scores: Array) -> Array:
-    """Whether one gene, far more than any other, is the factor itself."""
-    second, best = np.sort(np.square(values @ scores.T), axis=0)[-2:]
-    return np.asarray(1 - second > HUB_MARGIN * (1 - best))
+def _without_hubs(values: Array, scores: Array) -> Array:
+    """Where one gene, far more than any other, is made of the factors, it is a hub: leave its direction in."""
+    while len(scores):
+        loadings = values @ scores.T
+        unexplained = 1 - np.square(loadings).sum(axis=1)
+        best, second = np.argsort(unexplained)[:2]
+        if unexplained[second] <= HUB_MARGIN * unexplained[best]:
+            break
+        scores = np.linalg.svd(loadings[best, None])[2][1:] @ scores
+    return scores
 
 
 def _outlasts_partners(values: Array, count: int, freedom: int) -> bool:

@@ -1,60 +1,28 @@
 """The main job: scan, priors, seeds and their consensus."""
 
-import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
 import pandas as pd
 
-from hpcnet.bayesnet.consensus import agreement, consensus, edge_table
-from hpcnet.bayesnet.correlation import correlation_edges
-from hpcnet.bayesnet.known_edges import check_known_edges, number_known_edges
-from hpcnet.bayesnet.scored import Problem, ScoredEdges
-from hpcnet.bayesnet.zhu.ensemble import zhu_edges
-from hpcnet.bayesnet.zhu.families import MAX_PARENTS
-from hpcnet.bayesnet.zhu.priors import SUGGESTIVE_LOD
-from hpcnet.cluster.engine import Engine
-from hpcnet.eqtl.factors import remove_factors
-from hpcnet.eqtl.genome import load_genome
-from hpcnet.eqtl.mapping import map_eqtls
-from hpcnet.eqtl.residuals import standardised
+from hpcnet.bayesnet.known_edges import check_known_edges
+from hpcnet.bayesnet.methods import DEFAULT_METHOD, METHODS
 from hpcnet.errors import InputError
 from hpcnet.pipeline.edge_files import read_edges
-from hpcnet.pipeline.nodes import trait_names, trait_values, with_traits
+from hpcnet.pipeline.network_problem import pose
+from hpcnet.pipeline.network_tables import write_network
+from hpcnet.pipeline.nodes import trait_names
 from hpcnet.pipeline.options import Options
 from hpcnet.pipeline.result import Result
-from hpcnet.pipeline.run import Run, start_run
-from hpcnet.study.dataset import Dataset
+from hpcnet.pipeline.run import start_run
 from hpcnet.study.store import open_study
 from hpcnet.study.tables import Source, source_name
 
 if TYPE_CHECKING:
     import networkx
 
-log = logging.getLogger("hpcnet")
-
 GENETICS = ("all", "cis", "none")
-
-
-@dataclass(frozen=True)
-class Method:
-    score: Callable[[Problem, Engine], ScoredEdges]
-    seeds: int | None = None  # the default; None for a method that draws nothing
-    threshold: float | None = None  # the default cut, or else `fdr`
-    fdr: float | None = None
-    probabilities: bool = False  # scores are probabilities, so that --fdr can cut them
-    directed: bool = True  # if not, each edge has a q for --fdr, and loops stay
-    most_parents: int | None = None
-
-
-METHODS = {
-    "zhu": Method(zhu_edges, seeds=1000, threshold=0.3, most_parents=MAX_PARENTS),
-    "correlation": Method(correlation_edges, fdr=0.05, directed=False),
-}
-DEFAULT_METHOD = "zhu"
 
 
 class NetworkResult(Result):
@@ -121,9 +89,9 @@ def network(
         "factors": "auto" if factors is None else factors,
     }
     with start_run("network", study, options, model=model, free=free) as run:
-        data, problem = _pose(run, model, free["seeds"] or 1)
+        data, problem = pose(run, model, free["seeds"] or 1)
         scored = METHODS[method].score(problem, run.engine)
-        _reduce(run, data, problem, scored, METHODS[method], free["threshold"], free["fdr"])
+        write_network(run, data, problem, scored, METHODS[method], free["threshold"], free["fdr"])
         return run.finish(NetworkResult)
 
 
@@ -150,64 +118,3 @@ def _cut(name: str, threshold: float | None, fdr: float | None) -> dict[str, Any
             "Use --threshold, or --method joint."
         )
     return cut
-
-
-def _pose(run: Run, model: dict[str, Any], seeds: int) -> tuple[Dataset, Problem]:
-    """Load the data, remove hidden factors, add the traits and scan."""
-    data, genetics = run.dataset(), model["genetics"]
-    traits = trait_values(data, model["trait"])
-    nodes = data.genes.index.append(pd.Index(model["trait"], dtype=str))
-    if len(nodes) < 2:
-        raise InputError(f"A network needs two nodes, and this run has {len(nodes)}. Select more genes.")
-    known = number_known_edges(model["known_edges"], nodes)
-    if most_parents := METHODS[model["method"]].most_parents:
-        known.check_parents(nodes, most_parents)
-    genome = None if run.study.genotypes is None else load_genome(data)
-    if genome is None and genetics != "none":
-        log.warning("The study has no genotypes, so the network rests on expression alone.")
-        genetics = "none"
-    data, factors = remove_factors(data, None if genetics == "none" else genome, run.engine, model["factors"])
-    data = with_traits(data, model["trait"], traits)
-    eqtls = None
-    if genome is not None:
-        # A population has too many independent markers for that threshold, and keeps the scan's own.
-        eqtls = map_eqtls(data, genome, run.engine, lod=SUGGESTIVE_LOD if genome.is_cross else None)
-        run.write("eqtl", eqtls)
-        if genetics != "none" and len(eqtls) and eqtls["cis"].isna().all():
-            log.warning("Without gene positions cis is unknown, so the rules that need it are left out.")
-    run.note(method=model["method"], genetics=genetics, factors=factors)
-    expression = standardised(data)
-    expression[np.isnan(data.expression)] = np.nan
-    return data, Problem(nodes, expression, data.covariates, known, genetics, genome, eqtls, seeds, run.seed)
-
-
-def _reduce(
-    run: Run,
-    data: Dataset,
-    problem: Problem,
-    scored: ScoredEdges,
-    method: Method,
-    threshold: float | None,
-    fdr: float | None,
-) -> None:
-    source, target, evidence = scored.source, scored.target, dict(scored.evidence)
-    if len(problem.known.source):
-        evidence["known"] = problem.known.kinds(source, target)
-    names = data.genes["name"].to_numpy()
-    if np.any(names != ""):
-        evidence.update(source_name=names[source], target_name=names[target])
-    edges = edge_table(problem.nodes, source, target, scored.score, **evidence)
-    edges = edges[edges["score"] > 0]
-    if method.directed:
-        kept = consensus(edges, threshold=threshold, fdr=fdr)
-    else:
-        kept = edges[edges["score"] >= threshold if fdr is None else edges["q"] <= fdr]
-    kinds = np.where(problem.nodes.isin(run.record["settings"]["trait"]), "trait", "gene")
-    run.write("nodes", pd.DataFrame({"node": problem.nodes, "kind": kinds, "name": names}))
-    run.write("edges", edges)
-    run.write("consensus", kept)
-    run.note(edges=len(edges), consensus_edges=len(kept))
-    log.info("The consensus has %d of the %d edges that have any support.", len(kept), len(edges))
-    if scored.halves:
-        cut = kept["score"].to_numpy().min(initial=1) if threshold is None else threshold
-        run.note(agreement=agreement(*scored.halves, cut))

@@ -17,14 +17,15 @@ from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import ANGLES, UNMEASURED, Space
 from hpcnet.jit import bare_kernel, inner_kernel
 
-FEWEST_WITNESSES = 1  # children that it takes to tell an unmeasured part from an edge between them
 LEAST_OWN_NOISE = 0.1  # the share of a child's residual that the unmeasured part may never explain
 SLOPE, WEIGHT = 0, 1  # columns of graph.witnesses
 MEASURED, POOLED = 0, 1  # rows of graph.vectors
 
 
-@inner_kernel
-def redraw_activities(space: Space, prior: Prior, graph: Graph, heat: float, rng: np.random.Generator) -> None:
+@bare_kernel
+def redraw_activities(
+    space: Space, prior: Prior, graph: Graph, heat: float, rng: np.random.Generator
+) -> None:
     # Passes write to the two halves of the spare rows in turn, since each still reads the views of the last.
     graph.passes[0] += 1
     free_row = len(space.columns) + graph.passes[0] % 2 * (len(graph.regressors) - len(space.columns)) // 2
@@ -44,18 +45,24 @@ def redraw_activities(space: Space, prior: Prior, graph: Graph, heat: float, rng
 
 
 @inner_kernel
-def _redraw_settings(space: Space, prior: Prior, graph: Graph, gene: int, heat: float, rng: np.random.Generator) -> None:
+def _redraw_settings(
+    space: Space, prior: Prior, graph: Graph, gene: int, heat: float, rng: np.random.Generator
+) -> None:
     """Weigh the present state, then a new angle, then a new unmeasured variance."""
     node, weight = graph.nodes[gene], -np.inf
     for attempt in range(3):
-        angle = int(rng.random() * len(ANGLES)) if attempt == 1 and space.own_marker[gene] >= 0 else node.angle
+        angle = (
+            int(rng.random() * len(ANGLES)) if attempt == 1 and space.own_marker[gene] >= 0 else node.angle
+        )
         unmeasured = int(rng.random() * len(UNMEASURED)) if attempt == 2 else node.unmeasured
         if attempt and angle == node.angle and unmeasured == node.unmeasured:
             continue
         proposed = prior.angle[angle] + prior.unmeasured[unmeasured]
         if node.children:
             _blend(space.columns, gene, space.own_marker[gene], angle, graph.vectors[MEASURED])
-            fit = _pool(graph.partials[: node.children], UNMEASURED[unmeasured], graph.witnesses, graph.vectors)[0]
+            fit = _pool(
+                graph.partials[: node.children], UNMEASURED[unmeasured], graph.witnesses, graph.vectors
+            )[0]
             proposed += fit * space.degrees_of_freedom / heat
         if math.log(rng.random()) < proposed - weight:
             node.angle, node.unmeasured, weight = angle, unmeasured, proposed

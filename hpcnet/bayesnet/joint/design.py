@@ -44,6 +44,11 @@ class Design:
     def own_row(self) -> Array:
         return np.where(self.own_marker >= 0, 2 * self.genes + self.own_marker, -1)
 
+    @property
+    def own_genotypes(self) -> Array:
+        """By gene; zeros for one without a marker of its own."""
+        return np.asarray(self.columns[self.own_row] * (self.own_marker >= 0)[:, None])
+
 
 def design_columns(expression: Array, additive: Array, dominance: Array | None, nuisance: Array) -> Array:
     """Stack the rows of a `Design`. `nuisance` holds orthonormal rows to project out, the constant among them."""

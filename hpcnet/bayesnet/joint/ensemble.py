@@ -1,182 +1,98 @@
-"""From a design to edge probabilities: screen, learn the prior in pilot chains, then scatter the seeds."""
+"""From a design to counts of edges: screen, learn the prior in pilot chains, then scatter the seeds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
-from scipy import sparse
 
 from hpcnet.arrays import Array, Arrays
-from hpcnet.bayesnet.joint import screen
-from hpcnet.bayesnet.joint.chain import SLOPE_UNIT, Chain
-from hpcnet.bayesnet.joint.design import Design, unit_rows
+from hpcnet.bayesnet.joint.chain import Chain
+from hpcnet.bayesnet.joint.design import Design
 from hpcnet.bayesnet.joint.prior import Prior, Tally, learn_prior, new_tally
-from hpcnet.bayesnet.joint.space import ANGLES, GENE, TRANS, Space, build_space, pair_keys
+from hpcnet.bayesnet.joint.screen import first_links, second_links
+from hpcnet.bayesnet.joint.space import GENE, Space, build_space, new_links, pair_keys
+from hpcnet.bayesnet.known_edges import KnownEdges
 from hpcnet.cluster.engine import Engine
 from hpcnet.cluster.streams import stream
 
 PILOT_CHAINS = 2
-PILOT_COOLING, PILOT_ROUNDS, PILOT_ROUND_SWEEPS, PILOT_SWEEPS = 20, 12, 3, 12
-COOLING_SWEEPS, SETTLING_SWEEPS, SAMPLED_SWEEPS = 20, 10, 50
-PARTNERS, POTENCY_PARTNERS, CURVED_PARTNERS, SECOND_PARTNERS = 14, 5, 2, 8
-SAME_LOCUS = 0.7  # correlation above which a second marker adds nothing to a gene's candidates
+PILOT_COOLING, PILOT_ROUNDS, PILOT_ROUND_SWEEPS, PILOT_SWEEPS = 8, 10, 2, 6
+COOLING_SWEEPS, SETTLING_SWEEPS = 12, 4
+# A seed tallies about this many families, within the bounds: small networks can afford finer probabilities.
+SAMPLED_FAMILIES, FEWEST_SWEEPS, MOST_SWEEPS = 40_000, 16, 200
 MOST_TICKETS = 6
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Sums over the sampled graphs, for the even and the odd seeds."""
-
     space: Space
-    prior: Prior
-    halves: tuple[Tally, Tally]
+    halves: list[Tally]  # of the even seeds, and of the odd ones
 
     @property
     def tally(self) -> Tally:
-        return _sum(list(self.halves))
-
-
-def graphs_in(tally: Tally) -> int:
-    return int(tally.angles[0].sum())
+        return reduce(Tally.plus, self.halves)
 
 
 def sample_posterior(
-    design: Design,
-    engine: Engine,
-    *,
-    seeds: int,
-    seed: int,
-    constrain: Callable[[Array], Array] = lambda links: links,
+    design: Design, known: KnownEdges, engine: Engine, *, seeds: int, seed: int
 ) -> Posterior:
-    """`constrain` applies a user's known edges to a table of links."""
-
     def space_of(links: Array) -> Space:
-        return build_space(design.columns, design.degrees_of_freedom, design.own_row, constrain(links))
+        return build_space(design.columns, design.degrees_of_freedom, design.own_row, links)
 
-    links = _first_links(design, engine)
-    space = space_of(links)
+    links, stand_ins = first_links(design, engine)
+    space = space_of(_with_known(links, known))
     tally = _pilot(engine, "first pilot", space, learn_prior(space, new_tally(space)), seed)
 
-    links = np.concatenate([links, _second_links(design, engine, space, tally)])
-    prior, space = learn_prior(space, tally, graphs_in(tally)), space_of(links)
+    links = np.concatenate([links, second_links(design, engine, space, tally, stand_ins)])
+    prior, space = learn_prior(space, tally), space_of(_with_known(links, known))
     tally = _pilot(engine, "second pilot", space, prior, seed)
 
-    prior = learn_prior(space, tally, graphs_in(tally))
-    space = build_space(
-        space.columns, space.degrees_of_freedom, space.own_marker, _with_tickets(space, tally)
-    )
+    prior, space = learn_prior(space, tally), space_of(_with_tickets(space.links, tally))
     halves = [new_tally(space), new_tally(space)]
-    for batch in engine.scatter("seeds", _seeds_task, (space, prior, seed), seeds, ensemble=True):
-        halves[int(batch["seed"]) % 2] = _sum([halves[int(batch["seed"]) % 2], _tally_of(batch)])
-    return Posterior(space, prior, (halves[0], halves[1]))
+    for number, batch in enumerate(
+        engine.scatter("seeds", _seed_task, (space, prior, seed), seeds, ensemble=True)
+    ):
+        halves[number % 2] = halves[number % 2].plus(Tally(**batch))
+    return Posterior(space, halves)
 
 
-def _first_links(design: Design, engine: Engine) -> Array:
-    genes = design.expression
-    pairs = [
-        screen.gene_pairs(engine, "partners", design, genes, genes, PARTNERS),
-        screen.gene_pairs(engine, "curved partners", design, genes, design.squares, CURVED_PARTNERS, 3.5),
-    ]
-    if (design.own_marker >= 0).any():
-        for name, angle in (("raising", np.pi / 5), ("lowering", -np.pi / 5)):
-            activity = screen.blended(design, angle)
-            pairs.append(
-                screen.gene_pairs(engine, f"{name} alleles", design, genes, activity, POTENCY_PARTNERS, 3.3)
-            )
-    gene_links = screen.gene_links(design, genes, np.concatenate(pairs))
-    return np.concatenate(
-        [gene_links, screen.cis_links(design), screen.trans_links(engine, "loci", design, genes)]
-    )
+def _with_known(links: Array, known: KnownEdges) -> Array:
+    """A banned edge is no link at all, and a required one can never be removed, so no move gets round either."""
+    links = np.concatenate([links, new_links(known.target, known.source, GENE)])
+    log_weight = known.log_weights(links["source"], links["target"])
+    links["required"] = log_weight == np.inf
+    links["log_weight"] += np.where(np.isfinite(log_weight), log_weight, 0)
+    return np.asarray(links[np.isfinite(log_weight) | ((log_weight == np.inf) & (links["curve"] < 0))])
 
 
-def _second_links(design: Design, engine: Engine, space: Space, tally: Tally) -> Array:
-    """Parents that show once the first ones are accounted for. Hubs get the benefit of the doubt."""
-    links, graphs = space.links, graphs_in(tally)
-    activity = screen.blended(design, tally.angles @ ANGLES / graphs)
-    slopes = sparse.csr_array(
-        ((tally.slopes * SLOPE_UNIT / graphs).astype(np.float32), (links["target"], links["source"])),
-        (design.genes, len(design.columns)),
-    )
-    without_genes = design.expression - slopes[:, : design.genes] @ activity
-    residual = unit_rows(without_genes - slopes[:, design.genes :] @ design.columns[design.genes :])
-    children = np.bincount(links["source"], tally.links / graphs, design.genes)[: design.genes]
-    activity *= np.sqrt(1 + np.log1p(children) / 4)[:, None].astype(np.float32)
-    pairs = screen.gene_pairs(engine, "second partners", design, residual, activity, SECOND_PARTNERS)
-    between_genes = links[links["kind"] == GENE]
-    pairs = np.concatenate([pairs, np.column_stack([between_genes["target"], between_genes["source"]])])
-
-    pairs = np.concatenate([pairs, _relatives(space, tally)])
-    loci = screen.trans_links(engine, "second loci", design, unit_rows(without_genes))
-    return np.concatenate([screen.gene_links(design, residual, pairs), _new_loci(design, links, loci)])
-
-
-def _relatives(space: Space, tally: Tally) -> Array:
-    links = space.links
-    slope = np.abs(tally.slopes * SLOPE_UNIT / graphs_in(tally))
-    def matrix(chosen):
-        chosen = chosen & (links["kind"] == GENE)
-        return sparse.csr_array((np.ones(chosen.sum()), (links["target"][chosen], links["source"][chosen])), (space.genes,) * 2)
-    parent, close = matrix(tally.links > 0.3 * graphs_in(tally)), matrix(slope > 0.2)
-    pairs = np.column_stack((parent @ close).nonzero())
-    return pairs[pairs[:, 0] != pairs[:, 1]]
-
-
-def _new_loci(design: Design, links: Array, loci: Array) -> Array:
-    import pandas as pd
-
-    known = links[(links["kind"] == TRANS) & (links["curve"] < 0)]
-    both = pd.DataFrame(
-        {"target": loci["target"], "new": loci["source"], "place": np.arange(len(loci))}
-    ).merge(pd.DataFrame({"target": known["target"], "old": known["source"]}))
-    linked = (
-        np.abs(screen.pair_products(design.columns, both["new"].to_numpy(), design.columns, both["old"].to_numpy()))
-        > SAME_LOCUS
-    )
-    return np.delete(loci, both["place"][linked])
-
-
-def _with_tickets(space: Space, tally: Tally) -> Array:
+def _with_tickets(links: Array, tally: Tally) -> Array:
     """Propose more often the pairs that the pilots used, in either direction."""
-    links = space.links.copy()
+    links = links.copy()
     pair = np.unique(pair_keys(links["target"], links["source"]), return_inverse=True)[1]
-    used = np.bincount(pair, tally.links)[pair] / graphs_in(tally)
-    used += np.where(links["reverse"] >= 0, used[links["reverse"]], 0)
+    used = np.bincount(pair, tally.probabilities)[pair]
+    used = used + np.where(links["reverse"] >= 0, used[links["reverse"]], 0)
     links["tickets"] = 1 + np.ceil((MOST_TICKETS - 1) * np.sqrt(used))
     return links
 
 
 def _pilot(engine: Engine, stage: str, space: Space, prior: Prior, seed: int) -> Tally:
-    return _sum(
-        [
-            _tally_of(batch)
-            for batch in engine.scatter(stage, _pilot_task, (space, prior, seed, stage), PILOT_CHAINS)
-        ]
-    )
+    batches = engine.scatter(stage, _pilot_task, (space, prior, seed, stage), PILOT_CHAINS)
+    return reduce(Tally.plus, (Tally(**batch) for batch in batches))
 
 
-def _pilot_task(shared: tuple[Space, Prior, int, str], start: int, stop: int) -> Arrays:
+def _pilot_task(shared: tuple[Space, Prior, int, str], number: int, _stop: int) -> Arrays:
     """Stochastic EM: sample graphs under the prior, and fit the prior to them, in turn."""
     space, prior, seed, stage = shared
-    chain = Chain(space, prior, stream(seed, stage, start))
-    chain.cool(PILOT_COOLING)
-    chain.shake()
+    chain = Chain(space, prior, stream(seed, stage, number))
+    chain.burn_in(PILOT_COOLING)
     for _ in range(PILOT_ROUNDS):
-        chain.set_prior(learn_prior(space, chain.sample(PILOT_ROUND_SWEEPS), PILOT_ROUND_SWEEPS))
+        chain.set_prior(learn_prior(space, chain.sample(PILOT_ROUND_SWEEPS)))
     return chain.sample(PILOT_SWEEPS)._asdict()
 
 
-def _seeds_task(shared: tuple[Space, Prior, int], start: int, stop: int) -> Arrays:
+def _seed_task(shared: tuple[Space, Prior, int], number: int, _stop: int) -> Arrays:
     space, prior, seed = shared
-    chain = Chain(space, prior, stream(seed, "joint", start))
-    chain.cool(COOLING_SWEEPS)
-    chain.shake()
+    chain = Chain(space, prior, stream(seed, "joint", number))
+    chain.burn_in(COOLING_SWEEPS)
     chain.sample(SETTLING_SWEEPS)
-    return {"seed": np.array(start), **chain.sample(SAMPLED_SWEEPS)._asdict()}
-
-
-def _tally_of(batch: Arrays) -> Tally:
-    return Tally(*(batch[name] for name in Tally._fields))
-
-
-def _sum(tallies: list[Tally]) -> Tally:
-    return Tally(*(np.sum(counts, axis=0) for counts in zip(*tallies, strict=True)))
+    return chain.sample(int(np.clip(SAMPLED_FAMILIES // space.genes, FEWEST_SWEEPS, MOST_SWEEPS)))._asdict()

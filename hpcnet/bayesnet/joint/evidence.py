@@ -43,7 +43,9 @@ def _list_terms(space: Space, graph: Graph, gene: int) -> int:
 
 
 @bare_kernel
-def _regress(gene: Array, regressors: Array, freedom: int, density: Array, terms: Array, gram: Array, count: int) -> float:
+def _regress(
+    gene: Array, regressors: Array, freedom: int, density: Array, terms: Array, gram: Array, count: int
+) -> float:
     """Fit the terms, leaving their slopes in them, and return the log Bayes factor.
 
     The likelihood is integrated exactly over the variance and over flat slopes; each slope's prior then enters
@@ -90,7 +92,9 @@ def effect_bin(slope: float) -> int:
 def fit_family(space: Space, prior: Prior, graph: Graph, gene: int) -> tuple[float, int]:
     """The evidence, and the number of terms. They are left in `graph.terms` with their slopes."""
     count, freedom = _list_terms(space, graph, gene), space.degrees_of_freedom
-    return _regress(space.columns[gene], graph.regressors, freedom, prior.effect, graph.terms, graph.gram, count), count
+    return _regress(
+        space.columns[gene], graph.regressors, freedom, prior.effect, graph.terms, graph.gram, count
+    ), count
 
 
 @inner_kernel

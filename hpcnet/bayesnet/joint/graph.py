@@ -28,7 +28,9 @@ NODE = np.dtype(
     align=True,
 )
 MEMO = np.dtype([("key", np.uint64), ("evidence", np.float64)], align=True)
-TERM = np.dtype([("source", np.int32), ("row", np.int32), ("kind", np.int32), ("slope", np.float64)], align=True)
+TERM = np.dtype(
+    [("source", np.int32), ("row", np.int32), ("kind", np.int32), ("slope", np.float64)], align=True
+)
 
 
 class Graph(NamedTuple):
@@ -36,7 +38,9 @@ class Graph(NamedTuple):
     family: Array  # (gene, slot): the links into each gene
     parents: Array  # (gene, kind): how many of each
     active: Array  # by link
-    regressors: Array  # the space's columns with activities in place of transcripts, then children's own views
+    regressors: (
+        Array  # the space's columns with activities in place of transcripts, then children's own views
+    )
     views: Array  # by link, the row of its linear term
     passes: Array  # how often the activities were redrawn
     memo: Array
@@ -54,7 +58,9 @@ def empty_graph(space: Space, prior: Prior) -> Graph:
     slots = sum(prior.family.shape) - 3
     most_children, samples = np.diff(space.outgoing_start).max(), space.columns.shape[1]
     # Room for two passes' views of every edge; the pages that go unused cost no memory.
-    regressors = np.zeros((len(space.columns) + 2 * space.genes * (len(prior.family) - 1), samples), np.float32)
+    regressors = np.zeros(
+        (len(space.columns) + 2 * space.genes * (len(prior.family) - 1), samples), np.float32
+    )
     regressors[: len(space.columns)] = space.columns
     return Graph(
         nodes=np.zeros(space.genes, NODE),
@@ -116,7 +122,9 @@ def toggle(links: Array, prior: Prior, graph: Graph, link: int) -> float:
 
 
 @bare_kernel
-def _list_ancestors(links: Array, nodes: Array, family: Array, search: Array, gene: int, floor: int, found: int) -> int:
+def _list_ancestors(
+    links: Array, nodes: Array, family: Array, search: Array, gene: int, floor: int, found: int
+) -> int:
     """Append the gene and its unseen ancestors at or above `floor` to the found genes, parents first."""
     visit = nodes[gene].seen = search[FOUND, -1]
     depth = 0

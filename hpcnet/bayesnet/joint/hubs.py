@@ -11,13 +11,13 @@ from hpcnet.bayesnet.joint.evidence import dot, fit_family
 from hpcnet.bayesnet.joint.graph import Graph, fits, stays_acyclic, toggle
 from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import GENE, TRANS, Space
-from hpcnet.jit import inner_kernel
+from hpcnet.jit import bare_kernel, inner_kernel
 
 CLOSE = 0.4  # the slope or correlation from which one gene can stand in for another
 AT_LOCUS = 0.75  # the correlation of a gene's own marker with a locus that it may be the cause of
 
 
-@inner_kernel
+@bare_kernel
 def shake(space: Space, prior: Prior, graph: Graph, rng: np.random.Generator) -> None:
     for gene in range(len(graph.nodes)):
         if graph.nodes[gene].children < 2:
@@ -38,7 +38,9 @@ def _anchor(space: Space, prior: Prior, graph: Graph, gene: int) -> int:
     best, heir, locus = CLOSE, -1, -1
     for slot in range(graph.nodes[gene].width):
         link = graph.family[gene, slot]
-        for place in range(space.ticket_start[gene], space.ticket_start[gene + 1] if links[link].kind == TRANS else 0):
+        for place in range(
+            space.ticket_start[gene], space.ticket_start[gene + 1] if links[link].kind == TRANS else 0
+        ):
             other = links[space.tickets[place]]
             if other.kind != GENE or space.own_marker[other.source] < 0:
                 continue
@@ -66,7 +68,7 @@ def _closest_parent(space: Space, prior: Prior, graph: Graph, gene: int) -> int:
     return parent
 
 
-@inner_kernel
+@bare_kernel
 def _replace(space: Space, prior: Prior, graph: Graph, old: int, source: int) -> None:
     """Give the old link's target this source in its place, if that is a candidate."""
     links = space.links

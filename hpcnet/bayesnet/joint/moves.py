@@ -8,7 +8,7 @@ from hpcnet.bayesnet.joint.evidence import family_evidence
 from hpcnet.bayesnet.joint.graph import Graph, fits, stays_acyclic, toggle
 from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import Space
-from hpcnet.jit import inner_kernel
+from hpcnet.jit import bare_kernel, inner_kernel
 
 REMOVED, ADDED, TOUCHED = 0, 1, 2  # rows of graph.edits
 LONGEST_PATH = 12
@@ -138,7 +138,7 @@ def _decide(
         toggle(links, prior, graph, edits[REMOVED, edit])
 
 
-@inner_kernel
+@bare_kernel
 def sweep(space: Space, prior: Prior, graph: Graph, heat: float, rng: np.random.Generator) -> None:
     """Visit every gene once. The evidence is divided by `heat`, as if the study were smaller."""
     for gene in range(len(graph.nodes)):

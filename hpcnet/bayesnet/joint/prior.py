@@ -13,6 +13,7 @@ EFFECT_STEP, EFFECT_BINS = 0.025, 60
 EFFECTS = (np.arange(EFFECT_BINS) + 0.5) * EFFECT_STEP
 # The starting beliefs count as this many observations, so that a small study mostly keeps them.
 BELIEF = 10.0
+SLOPE_UNIT = 1e-6  # slopes are summed as integers, which no order of adding changes
 
 
 class Prior(NamedTuple):
@@ -36,8 +37,24 @@ class Tally(NamedTuple):
     unmeasured: Array
     effect: Array
     links: Array
-    slopes: Array  # sums of each link's coefficient, in millionths
+    slopes: Array  # sums of each link's coefficient, in SLOPE_UNIT
     angles: Array  # (gene, angle)
+
+    @property
+    def graphs(self) -> int:
+        return int(self.angles[0].sum())
+
+    @property
+    def probabilities(self) -> Array:
+        return self.links / self.graphs
+
+    @property
+    def mean_slopes(self) -> Array:
+        """Over all graphs, so zero in those that lack the link."""
+        return self.slopes * SLOPE_UNIT / self.graphs
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
 
 def new_tally(space: Space) -> Tally:
@@ -56,8 +73,9 @@ def new_tally(space: Space) -> Tally:
     return Tally(*(np.zeros(shape, np.int64) for shape in shapes))  # type: ignore[call-overload]
 
 
-def learn_prior(space: Space, tally: Tally, graphs: int = 1) -> Prior:
+def learn_prior(space: Space, tally: Tally) -> Prior:
     """The prior under which the tallied graphs are typical. An empty tally gives the starting beliefs."""
+    graphs = max(tally.graphs, 1)
     families = _shares(tally.family / graphs, _family_belief(tally.family / graphs))
     parents, _, markers = np.indices(families.shape)
     edges_per_gene = (families * parents).sum()
