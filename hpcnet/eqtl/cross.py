@@ -132,6 +132,8 @@ class Cross(Genome):
         if self.designs[chromosome] == "f2":
             return np.array([[0, 1, 2], [0, 1, 0]], np.float32)[:, :, None] * ones
         dosage = np.stack([0 * ones, ones])
+        if self.designs[chromosome] == "risib X":
+            return np.abs(dosage - self.mothers)[None]
         if chromosome != X or self.x_groups is None:
             return dosage[None]
         if self.study.cross == "f2":
@@ -139,11 +141,15 @@ class Cross(Genome):
         return np.ascontiguousarray(x_chromosome.effect_weights(self.x_groups)[:, None] * dosage)
 
     def _prepare_x(self) -> None:
+        """Recode the calls on X as the two states that its Markov model has."""
+        calls = self.calls[self.chromosomes[X].start : self.chromosomes[X].stop]
         if self.study.cross == "risib":
-            self.designs[X] = "risib X"
+            direction = self.study.sample_info["cross_direction"].to_numpy(float)[self.samples]
+            usual = np.sum(calls == 1) > np.sum(calls == 0)
+            self.mothers = np.where(np.isnan(direction), usual, direction == 1).astype(np.int8)
+            calls[:], self.designs[X] = np.where(calls < 0, calls, calls ^ self.mothers), "risib X"
         if self.study.cross != "f2":
             return
-        calls = self.calls[self.chromosomes[X].start : self.chromosomes[X].stop]
         self.x_groups = x_chromosome.f2_groups(calls, self.study.sample_info.iloc[self.samples])
         if self.x_groups is None:
             log.warning(

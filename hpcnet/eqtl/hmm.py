@@ -6,7 +6,10 @@ from hpcnet.arrays import Array
 from hpcnet.jit import kernel
 
 ERROR_RATE = 1e-4
-LEAST_RECOMBINATION = 1e-8  # markers at one position may still disagree
+LEAST_RECOMBINATION = 1e-14  # as in R/qtl; markers at one position may still disagree
+
+# Before any call is seen. Two of the three X chromosomes that found a sib-mated line are the mother's.
+SHARES = {"f2": [0.25, 0.5, 0.25], "risib X": [2 / 3, 1 / 3]}
 
 # A line has many meioses behind it: its neighbours differ with probability a r / (1 + b r).
 MAP_EXPANSION = {"riself": (2.0, 2.0), "risib": (4.0, 6.0), "risib X": (8 / 3, 4.0)}
@@ -14,7 +17,7 @@ MAP_EXPANSION = {"riself": (2.0, 2.0), "risib": (4.0, 6.0), "risib X": (8 / 3, 4
 
 def genotype_probabilities(calls: Array, gaps: Array, design: str) -> Array:
     """(marker, genotype, sample), from int8 calls and the cM between neighbours; NaN means unlinked."""
-    start = np.array([0.25, 0.5, 0.25] if design == "f2" else [0.5, 0.5])
+    start = np.array(SHARES.get(design, [0.5, 0.5]))
     probabilities = np.empty((len(calls), len(start), calls.shape[1]), np.float32)
     _forward_backward(
         np.ascontiguousarray(calls), start, transitions(gaps, design), emissions(design), probabilities
@@ -31,7 +34,8 @@ def transitions(gaps: Array, design: str) -> Array:
     if design == "f2":
         table = [[s * s, 2 * r * s, r * r], [r * s, s * s + r * r, r * s], [r * r, 2 * r * s, s * s]]
     else:
-        table = [[s, r], [r, s]]
+        up, down = (r / (2 * share) for share in SHARES.get(design, [0.5, 0.5]))
+        table = [[1 - up, up], [down, 1 - down]]
     return np.ascontiguousarray(np.moveaxis(np.array(table), 2, 0))
 
 

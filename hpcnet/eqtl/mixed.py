@@ -152,5 +152,5 @@ def _decompose(kinship: Array, covariates: Array) -> tuple[Array, Array]:
 
 @kernel
 def _eigenvectors(matrix: Array) -> tuple[Array, Array]:
-    """In float32 and without the GIL: numpy's would work in float64, and scipy's would stop the other threads."""
+    """In float32 and without the GIL: numpy's works in float64, and scipy's stops the other threads."""
     return np.linalg.eigh(matrix)

@@ -54,7 +54,7 @@ class Residuals:
         return samples, self.basis[samples] + self.basis[samples] @ stretch
 
     def shuffle(self, gene: int, orders: Array, out: Array) -> None:
-        """Write the gene's residuals in each order, regressed again. Missing values stay with their samples."""
+        """Write the gene's residuals in each order, regressed again. Missing values stay where they are."""
         patterns = [self.patterns[self.pattern[gene]]] if self.pattern[gene] >= 0 else []
         present = np.ones(orders.shape[1], bool)
         for pattern in patterns:

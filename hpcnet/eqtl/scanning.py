@@ -101,7 +101,7 @@ def run_search(search: Search, engine: Engine, stage: str) -> Arrays:
     ready: dict[int, Array] = {}
 
     def compute(number: int) -> Arrays:
-        # The pieces follow from the job alone, so any workers can resume it. Many workers take several at once.
+        # Pieces follow from the job alone, so any workers can resume it. Many workers take several at once.
         if number not in ready:
             together = pieces[number : number + math.ceil(BLOCKS_A_CORE * engine.workers.cores / size)]
             ready.update(enumerate(engine.compute(stage + labels[number], *together), number))

@@ -211,7 +211,7 @@ def _gene_summary(setup: Setup, genes: pd.DataFrame, mapping: Mapping, cis_only:
 
 def _report_swaps(run: Run, setup: Setup, data: Dataset, mapping: Mapping) -> None:
     eqtls = swaps.strong_eqtls(mapping)
-    found = swaps.find_swaps(setup, eqtls, data.study.samples.take(data.samples))
+    found = swaps.find_swaps(setup, data.expression, eqtls, data.study.samples.take(data.samples))
     run.write("swaps", found)
     run.note(swap_check_eqtls=len(eqtls))
     if len(eqtls) < swaps.LEAST_EQTLS:

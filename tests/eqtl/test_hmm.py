@@ -10,7 +10,7 @@ from tests.eqtl.studies import gametes
 def enumerated(calls, gaps, design):
     """Sum over every path of genotypes."""
     steps, emit = hmm.transitions(gaps, design), hmm.emissions(design)
-    start = [0.25, 0.5, 0.25] if design == "f2" else [0.5, 0.5]
+    start = {"f2": [0.25, 0.5, 0.25], "risib X": [2 / 3, 1 / 3]}.get(design, [0.5, 0.5])
     total = np.zeros((len(calls), len(start), calls.shape[1]))
     for path in itertools.product(range(len(start)), repeat=len(calls)):
         weight = start[path[0]] * np.prod([steps[m, path[m], path[m + 1]] for m in range(len(gaps))])
@@ -19,7 +19,7 @@ def enumerated(calls, gaps, design):
     return total / total.sum(axis=1, keepdims=True)
 
 
-@pytest.mark.parametrize("design", ["f2", "backcross", "haploid", "riself", "risib"])
+@pytest.mark.parametrize("design", ["f2", "backcross", "haploid", "riself", "risib", "risib X"])
 def test_probabilities_equal_the_sum_over_paths(design):
     calls = np.random.default_rng(0).integers(-1, 5 if design == "f2" else 2, (6, 40)).astype(np.int8)
     gaps = np.array([3, 0, 25, np.nan, 1e-3])
@@ -36,6 +36,8 @@ def test_lines_recombine_as_haldane_and_waddington_found():
         "risib": 4 * r / (1 + 6 * r),
     }.items():
         assert hmm.transitions(np.array([10.0]), design)[0, 0, 1] == pytest.approx(expected)
+    leaving = hmm.transitions(np.array([10.0]), "risib X")[0, [0, 1], [1, 0]]
+    assert leaving == pytest.approx([2 * r / (1 + 4 * r), 4 * r / (1 + 4 * r)])
 
 
 @pytest.mark.parametrize("design", ["haploid", "f2"])

@@ -173,3 +173,15 @@ def test_kinship_needs_a_second_chromosome(tmp_path):
     )
     assert result.exit_code == 2
     assert "at least two" in result.output
+
+
+def test_a_swap_is_found_when_the_covariates_stayed_with_the_labels(tmp_path):
+    rng = np.random.default_rng(5)
+    inputs, _ = tables(rng, "population", chromosomes=15, samples=200, genes=120)
+    inputs["covariates"] = pd.DataFrame(rng.normal(size=(200, 8)), inputs["expression"].columns).add_prefix(
+        "pc"
+    )
+    inputs["expression"] += rng.normal(size=(120, 8)) @ inputs["covariates"].to_numpy().T
+    inputs["expression"] = inputs["expression"].rename(columns={"s4": "s61", "s61": "s4"})
+    result = hpcnet.scan(hpcnet.import_study(tmp_path / "study.zarr", **inputs))
+    assert result.swaps.set_index("sample")["fits"].to_dict() == {"s4": "s61", "s61": "s4"}
