@@ -6,6 +6,7 @@ predictive. Past `MOST_STATES` joint states, the light ones are thinned without 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -26,52 +27,82 @@ _DRAWS = stream(0, "thinning").random(4099)  # fixed, so that a prediction depen
 MEASURED, IDLE = -1, -2  # in place of a missing variable's group
 
 
+class Densities(NamedTuple):
+    network: Network
+    # A SNP's value stays a call, and is standardised with these where it has a slope.
+    centre: Array
+    spread: Array
+    constant: Array  # of each row's Student t
+
+
 def log_likelihoods(network: Network, scaling: Scaling, values: Array) -> Array:
     """(sample, class), up to a constant a sample, of (variable, sample) values with NaN for missing."""
     snps = len(network.arity) - 1
-    nodes = np.zeros((values.shape[1], len(values) + 1))
-    nodes[:, 1:] = scaling.standardise(values).T
-    nodes[:, 1 : snps + 1] = scaling.seen_calls(values[:snps]).T
-    # A SNP stays a call, and is standardised where it has a slope.
-    dosage = np.zeros((2, len(values) + 1))
-    dosage[1] = 1
-    dosage[:, 1 : snps + 1] = scaling.centre[:snps], scaling.spread[:snps]
+    nodes = np.zeros((len(values) + 1, values.shape[1]))
+    nodes[1:] = scaling.standardise(values)
+    nodes[1 : snps + 1] = scaling.seen_calls(values[:snps])
+    centre, spread = np.zeros(len(nodes)), np.ones(len(nodes))
+    centre[1 : snps + 1], spread[1 : snps + 1] = scaling.centre[:snps], scaling.spread[:snps]
     half = network.freedom / 2
-    constant = gammaln(half + 0.5) - gammaln(half) - np.log(np.pi * network.freedom) / 2
-    return _log_likelihoods(network, dosage, constant, nodes, _DRAWS)
+    net = Densities(
+        network, centre, spread, gammaln(half + 0.5) - gammaln(half) - np.log(2 * np.pi * half) / 2
+    )
+
+    result = np.zeros((network.arity[0], values.shape[1]))
+    _add_measured(net, nodes, result)
+    for patient in np.flatnonzero(np.isnan(nodes).any(0)):
+        result[:, patient] += _sum_missing(net, nodes[:, patient].copy(), _DRAWS)
+    return result.T
 
 
 @kernel
-def _predictive(net: Network, dosage: Array, node: int, x: Array) -> tuple[int, float, float]:
-    """A node's row given its parents' values and, for a gene, the location and scale of its t."""
-    row, first, count, is_gene = 0, 0, 0, node >= len(net.arity)
-    while count < net.parents.shape[1] and net.parents[node, count] >= 0:
-        parent = net.parents[node, count]
+def _add_log_density(net: Densities, node: int, x: Array, out: Array) -> tuple[float, float]:
+    """Add a node's log predictive in the first columns of `x` (node, column), where its family is whole.
+
+    For a gene, return the location and scale of its t in the last of them.
+    """
+    parents, arity, splitting, first_row, table, coefficients, covariance, variance, freedom = net.network
+    centre, spread, constant = net.centre, net.spread, net.constant
+    is_gene, count, splitters = node >= len(arity), 0, 0
+    while count < parents.shape[1] and parents[node, count] >= 0:
+        splitters += parents[node, count] < splitting or not is_gene
         count += 1
-        if parent < net.splitting or not is_gene:
-            row, first = row * net.arity[parent] + int(x[parent]), count
-    row += net.first_row[node]
-    if not is_gene:
-        return row, 0.0, 1.0
-    location, inflation = net.coefficients[row, 0], 1 + net.covariance[row, 0, 0]
-    for i in range(1, count - first + 1):
-        a = net.parents[node, first + i - 1]
-        level = (x[a] - dosage[0, a]) / dosage[1, a]
-        location += net.coefficients[row, i] * level
-        inflation += level * (2 * net.covariance[row, i, 0] + level * net.covariance[row, i, i])
-        for j in range(1, i):
-            b = net.parents[node, first + j - 1]
-            inflation += 2 * level * net.covariance[row, i, j] * (x[b] - dosage[0, b]) / dosage[1, b]
-    return row, location, math.sqrt(net.variance[row] * inflation)
+    design, location, scale = np.ones(1 + count - splitters), 0.0, 1.0
+    for column in range(len(out)):
+        configuration = 0.0
+        for parent in parents[node, :splitters]:
+            configuration = configuration * arity[parent] + x[parent, column]
+        if math.isnan(configuration):
+            continue
+        row, value = first_row[node] + int(configuration), x[node, column]
+        if not is_gene:
+            out[column] += 0.0 if math.isnan(value) else table[row, int(value)]
+            continue
+        for i in range(1, len(design)):
+            parent = parents[node, splitters + i - 1]
+            design[i] = (x[parent, column] - centre[parent]) / spread[parent]
+        location, inflation = 0.0, 1.0
+        for i in range(len(design)):
+            location += coefficients[row, i] * design[i]
+            for j in range(len(design)):
+                inflation += design[i] * covariance[row, i, j] * design[j]
+        scale = math.sqrt(variance[row] * inflation)
+        t = (value - location) / scale
+        if not math.isnan(t):
+            out[column] += (
+                constant[row] - math.log(scale) - (freedom[row] + 1) / 2 * math.log1p(t * t / freedom[row])
+            )
+    return location, scale
 
 
 @kernel
-def _log_density(net: Network, dosage: Array, constant: Array, node: int, x: Array) -> float:
-    row, location, scale = _predictive(net, dosage, node, x)
-    if node < len(net.arity):
-        return net.table[row, int(x[node])]
-    freedom, t = net.freedom[row], (x[node] - location) / scale
-    return constant[row] - math.log(scale) - (freedom + 1) / 2 * math.log1p(t * t / freedom)
+def _add_measured(net: Densities, x: Array, result: Array) -> None:
+    """Of the whole families, only those that hold the class differ between the classes."""
+    for label in range(len(result)):
+        x[0] = label
+        for node in range(1, len(x)):
+            if net.network.parents[node, 0] == 0:
+                _add_log_density(net, node, x, result[label])
 
 
 @kernel
@@ -100,65 +131,56 @@ def _group(parents: Array, x: Array, group: Array, turn: Array) -> None:
 
 
 @kernel
-def _log_likelihoods(net: Network, dosage: Array, constant: Array, patients: Array, draws: Array) -> Array:
-    nodes = patients.shape[1]
-    result = np.zeros((len(patients), net.arity[0]))
-    group, turn = np.empty(nodes, np.int64), np.empty(nodes, np.int64)
-    for patient in range(len(patients)):
-        x = patients[patient]
-        _group(net.parents, x, group, turn)
-        for label in range(net.arity[0]):
-            x[0] = label
-            for node in range(1, nodes):
-                if turn[node] == MEASURED and net.parents[node, 0] == 0:
-                    result[patient, label] += _log_density(net, dosage, constant, node, x)
-                elif group[node] == node:
-                    result[patient, label] += _sum_out(net, dosage, constant, x, group, turn, node, draws)
+def _sum_missing(net: Densities, patient: Array, draws: Array) -> Array:
+    """For each class, the log likelihood of one patient's families that are not whole."""
+    group, turn = np.empty(len(patient), np.int64), np.empty(len(patient), np.int64)
+    _group(net.network.parents, patient, group, turn)
+    x, result = np.empty((len(patient), len(_POINTS))), np.zeros(net.network.arity[0])
+    for node in range(len(patient)):
+        x[node] = patient[node]
+    for label in range(len(result)):
+        x[0] = label
+        for node in range(1, len(patient)):
+            if group[node] == node:
+                result[label] += _sum_group(net, x, _find(group, node), turn, draws)
     return result
 
 
 @kernel
-def _sum_out(
-    net: Network,
-    dosage: Array,
-    constant: Array,
-    x: Array,
-    group: Array,
-    turn: Array,
-    first: int,
-    draws: Array,
-) -> float:
-    """Take the group's variables in order, and weigh each family as soon as all of it has a value."""
-    members, families = np.empty(len(x), np.int64), np.empty(len(x), np.int64)
-    size = 0
-    for node in range(first, len(x)):
-        if group[node] == first:
-            members[size] = node
-            size += 1
-    states, weights, total = np.empty((1, size)), np.ones(1), 0.0
-    for step in range(size):
-        node, ready = members[step], 0
-        for child in range(node, len(x)):
-            if turn[child] == node:
-                families[ready] = child
-                ready += 1
-        is_gene = node >= len(net.arity)
-        branches = len(_POINTS) if is_gene else net.arity[node]
+def _find(values: Array, wanted: int) -> Array:
+    places, count = np.empty(len(values), np.int64), 0
+    for place in range(wanted, len(values)):  # a label is never past the nodes that carry it
+        places[count] = place
+        count += values[place] == wanted
+    return places[:count]
+
+
+@kernel
+def _sum_group(net: Densities, x: Array, members: Array, turn: Array, draws: Array) -> float:
+    """Take the group's variables in order, and weigh each family as soon as all of it has a value.
+
+    The columns of `x` are the values that one variable can take, given a joint state of those before it.
+    """
+    arity, unused = net.network.arity, np.zeros(1)
+    states, weights, total = np.empty((1, len(members))), np.ones(1), 0.0
+    for step, node in enumerate(members):
+        families, is_gene = _find(turn, node), node >= len(arity)
+        branches = len(_POINTS) if is_gene else arity[node]
         values, grown = np.empty(len(weights) * branches), np.empty(len(weights) * branches)
         for state in range(len(weights)):
             for earlier in range(step):
-                x[members[earlier]] = states[state, earlier]
-            _, location, scale = _predictive(net, dosage, node, x)
-            base = math.log(weights[state] * scale)
+                x[members[earlier], :branches] = states[state, earlier]
+            location, scale = _add_log_density(net, node, x, unused) if is_gene else (0.0, 1.0)
+            base, out = math.log(weights[state] * scale), grown[state * branches : (state + 1) * branches]
             for branch in range(branches):
-                x[node] = location + scale * _POINTS[branch] if is_gene else branch
-                weight = base + _LOG_WIDTHS[branch] if is_gene else base
-                for family in range(ready):
-                    weight += _log_density(net, dosage, constant, families[family], x)
-                values[state * branches + branch], grown[state * branches + branch] = x[node], weight
+                x[node, branch] = location + scale * _POINTS[branch] if is_gene else branch
+                values[state * branches + branch] = x[node, branch]
+                out[branch] = base + _LOG_WIDTHS[branch] if is_gene else base
+            for family in families:
+                _add_log_density(net, family, x, out)
         total += _normalise(grown)
         kept, weights = _thin(grown, draws, step * MOST_STATES)
-        before, states = states, np.empty((len(kept), size))
+        before, states = states, np.empty((len(kept), len(members)))
         for state in range(len(kept)):
             for earlier in range(step):
                 states[state, earlier] = before[kept[state] // branches, earlier]

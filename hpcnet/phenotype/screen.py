@@ -41,7 +41,7 @@ def screen(data: Matrices, splits: Splits, settings: Settings, engine: Engine) -
     """Score all variables, and keep the best of each training set with their values.
 
     `lbf` (the paper's score) and `shift_lbf` are of every variable, in the whole cohort. `variables` are the
-    kept ones, in order; `scores` (fit x part, variable), the SNPs' `calls` and the genes' `levels` are theirs.
+    kept ones, in order, with their `scores` (fit x part, variable), and their `calls` or `levels`.
     """
     import dask.array as da
 

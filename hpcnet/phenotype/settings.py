@@ -55,8 +55,8 @@ class Settings:
 
     @property
     def shortlist(self) -> int:
-        """How many variables a screen hands on. One past the limit shows that thresholds exceed it."""
-        return MOST_TUNED if self.chooses_size else self.size or MOST_VARIABLES + 1
+        """How many variables a screen hands on. The one past the last shows what was left out."""
+        return 1 + (MOST_TUNED if self.chooses_size else self.size or MOST_VARIABLES)
 
     def threshold(self, snps: bool) -> float:
         """The log Bayes factor that a variable must exceed."""

@@ -9,8 +9,9 @@ from scipy.special import softmax
 from hpcnet.arrays import Array, Arrays
 from hpcnet.eqtl.placement import cis_window
 from hpcnet.phenotype.families import family_score, regress
+from hpcnet.phenotype.learner import Learner
 from hpcnet.phenotype.metrics import accuracies, class_scores, roc_curve
-from hpcnet.phenotype.model import Learner, Model
+from hpcnet.phenotype.model import Model
 from hpcnet.study.store import Study
 
 PLACE = ["name", "chrom", "bp", "cm"]

@@ -7,8 +7,8 @@ import numpy as np
 from hpcnet.arrays import Array, Arrays
 from hpcnet.cluster.engine import Engine
 from hpcnet.cluster.streams import stream
+from hpcnet.phenotype.learner import Learner
 from hpcnet.phenotype.metrics import accuracies
-from hpcnet.phenotype.model import Learner
 from hpcnet.phenotype.screen import Matrices, screen
 from hpcnet.phenotype.settings import Settings
 from hpcnet.phenotype.splits import split

@@ -15,9 +15,10 @@ from hpcnet.arrays import Arrays
 from hpcnet.errors import InputError
 from hpcnet.phenotype import tables
 from hpcnet.phenotype.classes import read_classes
+from hpcnet.phenotype.learner import Learner
 from hpcnet.phenotype.matching import describe_levels, genotype_states
 from hpcnet.phenotype.metrics import accuracies, summarise
-from hpcnet.phenotype.model import Learner, Model
+from hpcnet.phenotype.model import Model
 from hpcnet.phenotype.predictor import Predictor
 from hpcnet.phenotype.screen import Matrices
 from hpcnet.phenotype.settings import Settings

@@ -5,7 +5,8 @@ from sklearn import metrics as peer
 
 from hpcnet.cluster.engine import Engine
 from hpcnet.errors import InputError
-from hpcnet.phenotype import metrics, model, settings
+from hpcnet.phenotype import learner as learning
+from hpcnet.phenotype import metrics, settings
 from hpcnet.phenotype.splits import split
 from hpcnet.phenotype.validation import validate
 from tests.phenotype.cohorts import cohort, learner
@@ -76,7 +77,7 @@ def test_thresholds_that_keep_nothing_or_too_much(monkeypatch):
     calls, levels, labels = cohort(2)
     empty = learner(calls, levels, labels, snp_lbf=99, gene_lbf=99).learn()[0]
     assert empty.probabilities(np.empty((0, 1)))[0] == pytest.approx([45 / 70, 25 / 70])
-    for module in (model, settings):
+    for module in (learning, settings):
         monkeypatch.setattr(module, "MOST_VARIABLES", 10)
     with pytest.raises(InputError, match="Raise --gene-lbf"):
         learner(calls, levels, labels, method="paper", gene_lbf=-99).learn()
