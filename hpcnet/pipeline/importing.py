@@ -44,11 +44,11 @@ def import_study(
 ) -> Study:
     """Join files, DataFrames or DataArrays by ID into a study at `path`, and open it.
 
-    `cross` is the design, told from the genotypes if None. `cross_file` is an R/qtl or R/qtl2 file, or the two
-    files of an R/qtl pair. `codes` lists the genotype codes in order; `missing_genotype` and `missing_value`
-    add codes for missing data. `vcf_field` is "GT" or "DS". `sample_id` names the field of a GEO or GCT file
-    that identifies samples. `chunk_size` is the number of markers or genes a chunk. `force` replaces a study
-    that holds other data.
+    `cross` is the design, told from the genotypes if None. `cross_file` is an R/qtl or R/qtl2 file, or the
+    two files of an R/qtl pair. `codes` lists the genotype codes in order; `missing_genotype` and
+    `missing_value` add codes for missing data. `vcf_field` is "GT" or "DS". `sample_id` names the field of a
+    GEO or GCT file that identifies samples. `chunk_size` is the number of markers or genes a chunk. `force`
+    replaces a study that holds other data.
     """
     cross_files = (
         cross_file if isinstance(cross_file, list | tuple) else [cross_file] * (cross_file is not None)

@@ -42,14 +42,14 @@ def read_annotation(source: Source, genotypes: bool) -> pd.DataFrame:
 
 
 def annotate(matrix: Matrix, table: pd.DataFrame | None, genotypes: bool) -> Matrix:
-    """Label the matrix's rows. What the table says replaces what the matrix's own file said, but for alleles."""
+    """Label the matrix's rows. The table overrules the matrix's own file, except on alleles."""
     columns = MARKER_COLUMNS if genotypes else GENE_COLUMNS
     own = unknown_labels(matrix.ids, columns) if matrix.labels is None else matrix.labels.set_axis(matrix.ids)
     if table is None:
         return replace(matrix, labels=own)
     kind, name = "marker" if genotypes else "gene", table.attrs["name"]
     given = (marker_labels if genotypes else gene_labels)(table, id_column(table, matrix.ids, genotypes))
-    require_positions(table, given, genotypes)
+    require_positions(table, genotypes)
     if table.attrs.get("zero_based"):
         given["start"] += 1
     given = _without_repeats(given, matrix.ids, kind, name, table.attrs.get("first_wins", False))
@@ -58,7 +58,8 @@ def annotate(matrix: Matrix, table: pd.DataFrame | None, genotypes: bool) -> Mat
     if not found.any():
         raise no_shared_ids(kind, name, given.index, matrix.name, matrix.ids)
     if not found.all():
-        absent = f"{(~found).sum():,} of the {len(found):,} {kind}s of {matrix.name} ({examples(matrix.ids[~found])})"
+        absent = f"{(~found).sum():,} of the {len(found):,} {kind}s of {matrix.name}"
+        absent += f" ({examples(matrix.ids[~found])})"
         if genotypes and found.mean() < 0.5 and (own["chrom"] == "").all():
             raise InputError(f"{name} lacks {absent}. Give the map of these genotypes.")
         log.warning("%s lacks %s.", name, absent)
@@ -85,7 +86,8 @@ def _without_repeats(
     conflicts = distinct.index[distinct.index.duplicated() & distinct.index.isin(ids)].unique()
     if len(conflicts) and not first_wins:
         raise InputError(
-            f"{name}: the {kind} ID {examples(conflicts)} is repeated with different values. Keep one row an ID."
+            f"{name}: the {kind} ID {examples(conflicts)} is repeated with different values. Keep one row an "
+            "ID."
         )
     return distinct[~distinct.index.duplicated()]
 

@@ -105,15 +105,13 @@ def _read_cross(request: Request, scratch: Path) -> tuple[Request, Cross | None]
     if not files:
         return request, None
     cross = read_cross(files, Reading(scratch, True, request.missing_genotype), request.missing_value)
-    role = "traits" if request.expression is None else "expression"
-    source = getattr(request, role)
-    if cross.phenotypes is None and cross.design is None and is_plain_table(source):
-        phenotypes = rqtl.read_rqtl_phenotypes(existing_file(source))
-        if phenotypes is not None:
-            return replace(request, **{role: None}), rqtl.with_phenotypes(
-                cross, phenotypes, request.missing_value
-            )
-    return request, cross
+    source = request.traits if request.expression is None else request.expression
+    lacks_phenotypes = cross.phenotypes is None and cross.design is None and is_plain_table(source)
+    phenotypes = rqtl.read_rqtl_phenotypes(existing_file(source)) if lacks_phenotypes else None
+    if phenotypes is None:
+        return request, cross
+    rest = replace(request, expression=None, traits=None if request.expression is None else request.traits)
+    return rest, rqtl.with_phenotypes(cross, phenotypes, request.missing_value)
 
 
 def _read_matrices(request: Request, cross: Cross | None, scratch: Path) -> dict[str, Matrix]:

@@ -111,8 +111,8 @@ def _respell(cells: pa.Array, place: Place, missing: Sequence[str], whole: bool)
         if not (whole or points.any() or _matches(cells, ",.*,").any()):
             index = int(commas.argmax())
             raise InputError(
-                f"{place(index)}: the comma in {written[index].as_py()!r} may be a decimal mark or a thousands "
-                "separator. Save the file with decimal points and without thousands separators."
+                f"{place(index)}: the comma in {written[index].as_py()!r} may be a decimal mark or a "
+                "thousands separator. Save the file with decimal points and without thousands separators."
             )
         cells = pc.replace_substring(cells, ",", "")
     _check_numbers(cells, written, place)
@@ -128,6 +128,6 @@ def _check_numbers(cells: pa.Array, written: pa.Array, place: Place, pattern: st
     wrong = pc.invert(pc.match_substring_regex(cells, pattern + "|^[-+]?inf(inity)?$")).fill_null(False)
     if (index := pc.index(wrong, True).as_py()) >= 0:
         raise NotANumberError(
-            f"{place(index)}: {shorten(written[index].as_py())!r} is not a number. Correct it, or write NA if "
-            "it is missing."
+            f"{place(index)}: {shorten(written[index].as_py())!r} is not a number. Correct it, or write NA "
+            "if it is missing."
         )

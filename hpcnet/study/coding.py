@@ -42,7 +42,8 @@ def decode(
     if matrix.words is None:
         if codes:
             raise InputError(f"{matrix.name} holds counts or dosages, not codes. Leave out --codes.")
-        return (matrix if matrix.by_allele else _checked_dosages(matrix)), None
+        are_calls = matrix.read(np.arange(1)).dtype == np.int8
+        return (matrix if are_calls else _checked_dosages(matrix)), None
     words = [_canonical(word) for word in matrix.words]
     listed = [_canonical(code) for code in codes or ()]
     absent = {_canonical(word) for word in missing}
@@ -103,7 +104,8 @@ def _listed_coding(matrix: Matrix, listed: list[str], used: list[str]) -> Coding
     homozygotes = listed[0], listed[min(2, len(listed) - 1)]
     other, counted = (code[0] if code == code[0] * 2 else code for code in homozygotes)
     named = None if all(map(is_number, listed)) else (other, counted)
-    return Coding(dict(zip(listed, RQTL_ORDER, strict=False)), named)
+    are_inbred = len(listed) == 2 and named is not None and listed[1] not in ("H", "AB", "BA")
+    return Coding(dict(zip(listed, (0, 2) if are_inbred else RQTL_ORDER, strict=False)), named)
 
 
 def _numeric_coding(matrix: Matrix, values: set[int], cross: str | None) -> Coding:
@@ -112,8 +114,8 @@ def _numeric_coding(matrix: Matrix, values: set[int], cross: str | None) -> Codi
     order: Sequence[int]
     if cross == "f2" and values == {1, 2}:
         raise InputError(
-            f"{matrix.name} has only the genotypes 1 and 2, which is ambiguous in an F2: 1 may be a homozygote "
-            "or the heterozygote. Give --codes 0,1,2 or --codes 1,2,3, or another --cross."
+            f"{matrix.name} has only the genotypes 1 and 2, which is ambiguous in an F2: 1 may be a "
+            "homozygote or the heterozygote. Give --codes 0,1,2 or --codes 1,2,3, or another --cross."
         )
     if values <= {0, 1, 2}:
         order = (0, 1, 2)

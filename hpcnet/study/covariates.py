@@ -22,8 +22,8 @@ def covariate_matrix(table: pd.DataFrame, name: str) -> tuple[Array, list[str], 
         levels = sorted(cells.unique())
         if len(levels) > max(2, len(cells) / 2):
             raise InputError(
-                f"{name}: the covariate {label!r} is text with {len(levels)} different values in {len(cells)} "
-                "samples, so it would explain nearly everything. Import the study without it."
+                f"{name}: the covariate {label!r} is text with {len(levels)} different values in "
+                f"{len(cells)} samples, so it would explain nearly everything. Import the study without it."
             )
         columns |= {f"{label}={level}": (cells == level).to_numpy(float) for level in levels[1:]}
         redundant += [str(label)] * (len(levels) == 1)

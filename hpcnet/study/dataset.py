@@ -41,7 +41,7 @@ def prepare(
     top_genes: int | None = None,
     transform: str = "auto",
 ) -> Dataset:
-    """Samples without a covariate or without any expression are dropped, and so are genes that do not vary."""
+    """Drops samples that lack a covariate or all expression, and genes that do not vary."""
     if study.expression is None:
         raise InputError(f"{study.path} has no expression. Import it with --expression.")
     samples, genes = select(study, only_genes=only_genes, only_samples=only_samples)

@@ -110,8 +110,8 @@ def fit_design(genotypes: Matrix, seen: Survey, cross: str, coding: Coding | Non
     """Check the genotypes against the design. A two-class design is stored as 0 and 1."""
     if cross == "f2" and seen.are_calls and seen.dosages.size >= 200 and seen.shares.min() == 0:
         raise InputError(
-            f"{genotypes.name} has only two genotypes ({coding or 'at each marker'}), and an F2 has three. Give "
-            f"--cross as one of {', '.join(TWO_CLASS)}."
+            f"{genotypes.name} has only two genotypes ({coding or 'at each marker'}), and an F2 has three. "
+            f"Give --cross as one of {', '.join(TWO_CLASS)}."
         )
     if cross not in TWO_CLASS:
         return genotypes
@@ -125,9 +125,9 @@ def fit_design(genotypes: Matrix, seen: Survey, cross: str, coding: Coding | Non
     stray = 3 - low - high
     if seen.shares[stray] > MAX_STRAY_SHARE:
         raise InputError(
-            f"{genotypes.name} has three genotypes ({coding or '0/1/2'}), the rarest in {seen.shares[stray]:.0%} "
-            f"of the calls, and a {cross} design has two. Give --cross f2 or population, or name the code that "
-            "means missing with --missing-genotype."
+            f"{genotypes.name} has three genotypes ({coding or '0/1/2'}), the rarest in "
+            f"{seen.shares[stray]:.0%} of the calls, and a {cross} design has two. Give --cross f2 or "
+            "population, or name the code that means missing with --missing-genotype."
         )
     if seen.shares[stray] > 0:
         code = repr(coding.code(stray)) if coding else "the heterozygote"

@@ -111,18 +111,23 @@ def with_alleles(ids: pd.Index, labels: pd.DataFrame | None, other: object, coun
     return known.assign(counted_allele=counted, other_allele=other)
 
 
-def require_positions(table: pd.DataFrame, labels: pd.DataFrame, genotypes: bool) -> None:
-    """A table that yields nothing has its columns misnamed, and must not pass as one without positions."""
+def require_positions(table: pd.DataFrame, genotypes: bool) -> None:
+    """A table whose columns are misnamed must not pass as one without positions."""
     has_chrom = find_column(table, CHROM) is not None
-    has_position = labels[["cm", "bp"] if genotypes else ["start"]].notna().any().any()
-    if genotypes and has_chrom and (has_position or table.shape[1] == 2):
-        return
-    if not genotypes and has_chrom == has_position and (has_chrom or (labels["name"] != "").any()):
+    if genotypes:
+        units = [name for unit in ("cm", "bp", "mb") for name in MARKER_NAMES[unit]]
+        is_usable = has_chrom and (find_column(table, units) is not None or table.shape[1] == 2)
+    else:
+        has_start = find_column(table, (*GENE_NAMES["start"], *MARKER_NAMES["bp"])) is not None
+        is_usable = has_chrom == has_start and (
+            has_chrom or find_column(table, GENE_NAMES["name"]) is not None
+        )
+    if is_usable:
         return
     wanted = "chrom, and cm or bp" if genotypes else "chrom, start and end, or name"
     raise InputError(
-        f"{table.attrs['name']}: the header is {examples(table.columns, 8)}. After the ID it needs the columns "
-        f"{wanted}, with values."
+        f"{table.attrs['name']}: the header is {examples(table.columns, 8)}. After the ID it needs the "
+        f"columns {wanted}."
     )
 
 
@@ -145,7 +150,7 @@ def _base_pairs(cells: pd.Series, name: str, remedy: str) -> Array:
     if wrong.any():
         index = int(wrong.argmax())
         raise InputError(
-            f"{name}, {cells.index.name} {cells.index[index]}, column {cells.name!r}: {cells.iloc[index]!r} is "
-            f"not a position in base pairs. {remedy}"
+            f"{name}, {cells.index.name} {cells.index[index]}, column {cells.name!r}: {cells.iloc[index]!r} "
+            f"is not a position in base pairs. {remedy}"
         )
     return values

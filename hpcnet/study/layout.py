@@ -17,10 +17,11 @@ log = logging.getLogger("hpcnet")
 
 EDGE = 12  # labels are looked for in this many columns at either end
 ID_NAMES = {*SAMPLE_HEADERS, *GENE_HEADERS, *MARKER_HEADERS, "id", "idref"}
-DESCRIPTIONS = {*GENE_NAMES["name"], "description"}
+DESCRIPTIONS = {*GENE_NAMES["name"], "description", "entrez", "entrezid", "entrezgeneid"}
+HAPMAP = ("alleles", "assembly", "center", "protlsid", "assaylsid", "panellsid", "qccode")
 # These could name samples or phenotypes too, so they are labels only beside a column of chromosomes.
 POSITIONS = {name for names in (*MARKER_NAMES.values(), *GENE_NAMES.values()) for name in names}
-POSITIONS = POSITIONS - {"s1", "s2", "a1", "a2"} | {"length", "alleles"}
+POSITIONS = POSITIONS - {"s1", "s2", "a1", "a2"} | {"length", *HAPMAP}
 
 
 def edge_columns(width: int) -> list[int]:
@@ -34,10 +35,12 @@ def label_columns(header: Sequence[str], first_rows: Sequence[Sequence[str]], re
         return list(range(6 if names.get(5) == "strand" else 4))
     cells = dict(zip(names, zip(*first_rows, strict=True), strict=False))
     text = [column for column, values in cells.items() if _is_text(values, reading.missing)]
-    if len(text) > (len(names) / 2 if reading.genotypes else len(names) - 1):
-        text = [0] if 0 in text else []  # the values themselves are letters
     known = DESCRIPTIONS | POSITIONS if set(names.values()) & set(CHROM) else DESCRIPTIONS
     named = [column for column, name in names.items() if name in ID_NAMES]
+    unnamed = {column for column, name in names.items() if column and name not in known | ID_NAMES}
+    numeric = [column for column in unnamed if any(map(is_number, cells.get(column, ())))]
+    if not numeric or (reading.genotypes and len(numeric) < len(unnamed) / 2):
+        text = [column for column in text if column not in unnamed]  # the values themselves are letters
     ids = named[0] if named and 0 not in text else 0
     others = {*text, *named, *(column for column, name in names.items() if name in known)}
     if not header[0]:
@@ -81,8 +84,8 @@ def _check_unused(cells: pd.Series, name: str) -> None:
     """A column that only began with words is a sample with bad cells, and must not vanish."""
     if plain(cells.name) in ID_NAMES and cells.str.contains(r"^-?\d*[.,]\d+$").mean() > 0.5:
         raise InputError(
-            f"{name}: the column {cells.name!r} holds values, not IDs, so the header lacks a cell. Give every "
-            "column a name."
+            f"{name}: the column {cells.name!r} holds values, not IDs, so the header lacks a cell. Give "
+            "every column a name."
         )
     if plain(cells.name) not in ID_NAMES and cells.map(is_number).mean() > 0.2:
         numeric_column(cells, name)

@@ -30,12 +30,12 @@ def in_map_order(genotypes: Matrix) -> Matrix:
 
 
 def check_map(by_file: Survey, by_map: Survey, genotypes: str, markers: str) -> None:
-    """Matching IDs prove little when markers are just numbered. The right map keeps linked markers together."""
+    """Numbered IDs match any map, but only the right one keeps linked markers together."""
     if by_file.is_linked and not by_map.is_linked and by_file.linkage > 2.5 * by_map.linkage:
         raise InputError(
-            f"{markers} does not look like the map of {genotypes}: neighbouring markers have a correlation of "
-            f"{by_file.linkage:.2f} in the order of the genotype file, but {by_map.linkage:.2f} in the order of "
-            "the map. Give the map of these genotypes."
+            f"{markers} does not look like the map of {genotypes}: neighbouring markers have a correlation "
+            f"of {by_file.linkage:.2f} in the order of the genotype file, but {by_map.linkage:.2f} in the "
+            "order of the map. Give the map of these genotypes."
         )
 
 
@@ -92,7 +92,7 @@ def in_phase(genotypes: Matrix, highest: int) -> Matrix:
     flipped ^= (np.bincount(chrom, flipped) > np.bincount(chrom) / 2)[chrom]
     log.log(
         logging.INFO if genotypes.by_allele else logging.WARNING,
-        "%s: %d markers (%s) count the other parent's allele than their neighbours; their alleles were swapped.",
+        "%s: %d markers (%s) were out of phase with their neighbours, and now count their other allele.",
         genotypes.name, flipped.sum(), examples(genotypes.ids[flipped]),
     )  # fmt: skip
     return flip(genotypes, flipped, highest)

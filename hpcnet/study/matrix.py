@@ -28,6 +28,10 @@ class Reading:
     missing: Sequence[str] = ()
     vcf_field: str = "auto"
 
+    @property
+    def kind(self) -> str:
+        return "markers" if self.genotypes else "genes"
+
 
 @dataclass(frozen=True)
 class Matrix:

@@ -45,8 +45,8 @@ def by_sample(table: pd.DataFrame, samples: pd.Index, owner: str) -> pd.DataFram
     best = [i for i in others if shared[i] == most]
     if table.columns[best[0]] == "" and (table.iloc[:, best[0]] != table.iloc[:, best[-1]]).any():
         raise InputError(
-            f"{name}: both the row names and the column {table.columns[best[-1]]!r} look like the sample IDs. "
-            "Call the right column `sample`."
+            f"{name}: both the row names and the column {table.columns[best[-1]]!r} look like the sample "
+            "IDs. Call the right column `sample`."
         )
     return indexed(table, best[0])
 
@@ -109,7 +109,7 @@ def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, pd.In
 
 
 def sex_of(table: pd.DataFrame) -> pd.Series | None:
-    """The table's column of sexes, if it has one in words; numbers mean different things to different tools."""
+    """The table's column of sexes, if it is in words. Tools disagree on what the numbers mean."""
     for label, cells in table.items():
         if plain(label) in ("sex", "gender") and cells.dtype.kind != "f":
             sexes = cells.str.lower().map(SEXES)

@@ -62,8 +62,8 @@ def _listed(source: Source, ids: pd.Index, names: pd.Series | None, kind: str, s
         unknown = unknown[~unknown.str.lower().isin(names.str.lower())]
     if len(chosen) == 0:
         raise InputError(
-            f"{name} ({examples(wanted) or 'empty'}) names no {kind} of {study.path} ({examples(ids)}). List the "
-            "study's IDs, one a line."
+            f"{name} ({examples(wanted) or 'empty'}) names no {kind} of {study.path} ({examples(ids)}). List "
+            "the study's IDs, one a line."
         )
     if len(unknown):
         log.warning("%s names %d %ss that the study lacks (%s).", name, len(unknown), kind, examples(unknown))

@@ -26,8 +26,8 @@ Source = Any  # a path, a DataFrame, a Series or an xarray DataArray
 Aliases = Mapping[str, Sequence[str]]
 
 SAMPLE_HEADERS = (
-    "sample", "samples", "sampleid", "samplename", "iid", "individual", "individualid", "subject", "subjectid",
-    "patient", "patientid", "mouse", "mouseid", "animal", "animalid",
+    "sample", "samples", "sampleid", "samplename", "iid", "individual", "individualid", "subject",
+    "subjectid", "patient", "patientid", "mouse", "mouseid", "animal", "animalid",
 )  # fmt: skip
 GENE_HEADERS = ("gene", "genes", "geneid", "probe", "probeid", "probeset", "phenotypeid", "targetid", "pid")
 MARKER_HEADERS = ("marker", "markers", "markerid", "snp", "snpid", "rsid", "rs", "variant", "variantid")
@@ -100,9 +100,17 @@ def source_name(source: Source, role: str = "") -> str:
 def as_frame(source: Source) -> pd.DataFrame | None:
     """The source as a DataFrame if its cells have types (Python objects and Parquet), else None."""
     if hasattr(source, "dims"):
+        if len(source.dims) not in ((1, 2) if hasattr(source, "ndim") else (1,)):
+            raise InputError(
+                f"An xarray {type(source).__name__} has the dimensions {examples(source.dims)}. Pass one "
+                "DataArray of markers or genes by samples."
+            )
         source = source.to_pandas()
     if isinstance(source, pd.Series | pd.DataFrame):
-        return pd.DataFrame(source)
+        frame = pd.DataFrame(source)
+        if frame.columns.nlevels > 1:
+            raise InputError("A DataFrame has several levels of column names. Keep only the IDs.")
+        return frame.reset_index() if frame.index.nlevels > 1 else frame
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read_bytes"):
         raise InputError(
             f"A {type(source).__name__} has no IDs to join by. Pass a path, a DataFrame or a DataArray."
@@ -188,8 +196,9 @@ def _filled_rows(table: pd.DataFrame, columns: list[str], name: str) -> pd.DataF
     partial = empty.any(axis=1) & ~empty.all(axis=1)
     if partial.any():
         row = int(partial.to_numpy().argmax())
+        cells = examples(filter(None, table[columns].iloc[row]))
         raise InputError(
-            f"{name}, {table.index.name} {table.index[row]} ({examples(filter(None, table[columns].iloc[row]))}): "
+            f"{name}, {table.index.name} {table.index[row]} ({cells}): "
             f"no {empty.iloc[row].idxmax()}. Fill it in, or remove the row."
         )
     return table[~empty.all(axis=1)] if columns else table

@@ -20,7 +20,7 @@ from hpcnet.study.limits import MAX_LINE_CHARACTERS
 File = Path | zipfile.Path
 Line = tuple[int, str]  # its number in the file, and its text
 
-COMPRESSION = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+COMPRESSION = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 SEPARATORS = "\t;,| "
 SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 200_000
 MAX_LINES_A_CELL = 50
@@ -158,8 +158,8 @@ def _text_lines(file: File) -> Iterator[Line]:
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise InputError(
-                        f"{file}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
-                        "Write one marker or gene a row, or use PLINK or VCF."
+                        f"{file}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
+                        "characters. Write one marker or gene a row, or use PLINK or VCF."
                     )
                 if number == 1 and "\0" in line:
                     raise _not_text(file, 0)
@@ -228,7 +228,7 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first separator that most lines hold. Commas come after semicolons, as they may be decimal marks."""
+    """The first separator that most lines hold. Commas may be decimal marks, so semicolons come first."""
     lines = [line for line in lines if not _is_comment(line)]
     for separator in SEPARATORS:
         split = [separator in line and len(split_cells(line, separator)) > 1 for line in lines]

@@ -75,6 +75,7 @@ def test_vcf_dosages(load, write):
         (vcf("chr1 5 v A C . . . GT 0/0 0/0 0/1 1/1", "chr1 6 w A C . . . GT 0/0 0/"), "after chr1:5"),
         (vcf("chr1 5 v A C . . . GT 0/0 0/1", samples="a a"), "'a' is repeated"),
         (vcf("chr1 5 v A C . . . GT 0/0/1/1 0/1/1/1", samples="a b"), "diploid"),
+        (vcf("undeclared 5 v A C . . . GT 0/0 x/0 0/1 1/1"), "first variant is malformed"),
         (vcf(), "no variants"),
     ],
 )

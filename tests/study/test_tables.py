@@ -54,6 +54,7 @@ REFUSED = {
     "no rows": CSV.partition("\n")[0],
     "no table": "",
     "header of distinct sample IDs": CSV.partition("\n")[2].replace(",", "1,"),
+    "5, 7, 9 are values": "g1,5,7,9\ng2,6,8,1\n",
     "header lacks a cell": CSV.replace(",s7", ""),
     "never closed": CSV.replace("g1", '"g1'),
     "'g1' is repeated": CSV.replace("g2", "g1"),

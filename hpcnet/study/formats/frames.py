@@ -52,7 +52,7 @@ def _read_pieces(pieces: Iterable[pd.DataFrame], name: str, reading: Reading) ->
 
         spool.append(_cells(values), len(columns), place)
         fronts.append(front)
-        check_limit(name, "markers" if reading.genotypes else "genes", len(front) * (len(fronts) - 1))
+        check_limit(name, reading.kind, len(front) * (len(fronts) - 1))
     if not fronts:
         raise InputError(f"{name} has no values. Give it one row a marker or gene and one column a sample.")
     front = text_frame(pd.concat(fronts, ignore_index=True))

@@ -30,7 +30,8 @@ def read_gtf(file: File) -> pd.DataFrame:
         cells = line.split("\t")
         if len(cells) < 9 or not (cells[3].isdigit() and cells[4].isdigit()):
             raise InputError(
-                f"{file}, line {number}: not nine tab-separated cells with a start and an end. Check that the file is whole."
+                f"{file}, line {number}: not nine tab-separated cells with a start and an end. Check that "
+                "the file is whole."
             )
         is_gene = cells[2].endswith("gene")
         if not is_gene and (genes or cells[2] != "exon"):

@@ -15,6 +15,7 @@ from hpcnet.errors import InputError
 from hpcnet.study.layout import edge_columns, label_columns, with_labels
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import BLOCK_VALUES, CellSpool, Matrix, Reading
+from hpcnet.study.tables import GENE_HEADERS, MARKER_HEADERS, plain
 from hpcnet.study.text import Line, TextTable, examples, is_number, join_cells
 
 _SIMPLE_CELL = re.compile(r'"[^"]*"|[^"]*')
@@ -22,10 +23,15 @@ _SIMPLE_CELL = re.compile(r'"[^"]*"|[^"]*')
 
 def read_plain(table: TextTable, reading: Reading) -> Matrix:
     width = len(table.header)
+    # Unless the first cell says what the rows are, the columns may be markers or genes.
+    has_samples_across = plain(table.header[0]) in GENE_HEADERS + MARKER_HEADERS
+    check_limit(table.name, "samples" if has_samples_across else reading.kind, width - 1)
     top = list(islice(table.lines, max(2, min(20, 100_000 // width))))
     edges = edge_columns(width)
     first_rows = [[row[column] for column in edges] for row in (table.cells(line) for line in top)]
     labels = label_columns(table.header, first_rows, reading)
+    if first_rows and _continues(table.header, first_rows[0][0]):
+        raise _no_header(table)
     table = replace(table, lines=chain(top, table.lines))
     if max(labels) >= len(labels):
         table = _reordered(table, labels + sorted(set(range(width)) - set(labels)))
@@ -47,14 +53,11 @@ def read_cells(table: TextTable, reading: Reading, leading: int) -> tuple[Matrix
     columns = table.header[leading:]
     if not columns:
         raise InputError(
-            f"{table.name}, line {table.header_line}: the header has no columns of values. Separate the cells "
-            "with tabs, commas, semicolons or spaces."
+            f"{table.name}, line {table.header_line}: the header has no columns of values. Separate the "
+            "cells with tabs, commas, semicolons or spaces."
         )
     if len(set(columns)) < len(columns) / 2 or sum(map(_is_measurement, columns)) > 0.9 * len(columns):
-        raise InputError(
-            f"{table.name}, line {table.header_line}: {examples(columns)} are values or repeated "
-            "IDs. Start the file with a header of distinct sample IDs."
-        )
+        raise _no_header(table)
     spool = CellSpool(reading)
     numbers: list[int] = []
     fronts: list[list[str]] = []
@@ -68,7 +71,7 @@ def read_cells(table: TextTable, reading: Reading, leading: int) -> tuple[Matrix
         spool.append(cells, len(columns), place)
         numbers += [number for number, _ in block]
         fronts += front
-        check_limit(table.name, "markers" if reading.genotypes else "genes", len(fronts))
+        check_limit(table.name, reading.kind, len(fronts))
     if not fronts:
         raise InputError(f"{table.name} has a header but no rows of values. Check that the file is whole.")
     frame = pd.DataFrame(
@@ -114,6 +117,19 @@ def _split_front(line: str, separator: str, leading: int) -> tuple[list[str], st
             return cells, '"'
         cells = [cell.strip('"').strip() for cell in cells]
     return (cells, body) if len(cells) == leading else (cells, '"')
+
+
+def _no_header(table: TextTable) -> InputError:
+    return InputError(
+        f"{table.name}, line {table.header_line}: {examples(table.header[1:])} are values or repeated IDs. "
+        "Start the file with a header of distinct sample IDs."
+    )
+
+
+def _continues(header: list[str], next_id: str) -> bool:
+    """Whether a first line of numbers starts with an ID like the next line's, as gene1 and gene2 are."""
+    first, second = (re.sub(r"\d+", "0", cell) for cell in (header[0], next_id))
+    return first == second and "0" in first and all(map(is_number, header[1:]))
 
 
 def _is_measurement(cell: str) -> bool:

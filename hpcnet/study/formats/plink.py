@@ -44,9 +44,9 @@ def read_bed(file: Path) -> Matrix:
     expected = 3 + len(variants) * -(-len(people) // 4)
     if file.stat().st_size != expected:
         raise InputError(
-            f"{file} has {file.stat().st_size:,} bytes, but the {len(variants):,} variants of its .bim and the "
-            f"{len(people):,} samples of its .fam need {expected:,}. It is cut short, or the three files do not "
-            "belong together."
+            f"{file} has {file.stat().st_size:,} bytes, but the {len(variants):,} variants of its .bim and "
+            f"the {len(people):,} samples of its .fam need {expected:,}. It is cut short, or the three files "
+            "do not belong together."
         )
     # PLINK writes 0 for an unknown position or allele.
     variants["bp"] = variants["bp"].where(variants["bp"] > 0)

@@ -34,8 +34,9 @@ def is_rqtl(file: File) -> bool:
 def read_rqtl(file: File, reading: Reading, missing: Sequence[str]) -> Cross:
     if not is_rqtl(file):
         raise InputError(
-            f"{file} is not an R/qtl cross: below the names of the markers there must be a row of chromosomes, "
-            "empty under the phenotypes. Give the genotype file of a csvs pair, or an R/qtl2 yaml, json or zip."
+            f"{file} is not an R/qtl cross: below the names of the markers there must be a row of "
+            "chromosomes, empty under the phenotypes. Give the genotype file of a csvs pair, or an R/qtl2 "
+            "yaml, json or zip."
         )
     table = open_table(file)
     genotypes, phenotypes, markers = (_read_by_sample if table.header[1] else _read_rotated)(table, reading)

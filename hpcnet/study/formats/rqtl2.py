@@ -5,7 +5,8 @@ import logging
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,7 @@ class Control:
         return str(self.settings.get(f"{key}_transposed")).lower() in ("true", "yes")
 
     def open(self, name: str) -> TextTable:
-        file = existing_file(self.file.parent / name)
+        file = existing_file(cast(Path, self.file.parent) / name)  # a folder inside a zip joins alike
         comment = tuple(self.listed("comment.char"))
         return open_table(file, (line for line in read_lines(file) if not line[1].startswith(comment)))
 

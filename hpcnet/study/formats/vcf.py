@@ -1,6 +1,7 @@
 """VCF and BCF files, as calls (GT) or dosages (DS)."""
 
 import logging
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -17,7 +18,7 @@ from hpcnet.study.joining import check_ids
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading, Spool
 from hpcnet.study.store import MISSING, as_dosages
-from hpcnet.study.text import read_lines
+from hpcnet.study.text import first_bytes, read_lines
 
 log = logging.getLogger("hpcnet")
 
@@ -40,7 +41,8 @@ def read_vcf(file: Path, reading: Reading) -> Matrix:
     field = reading.vcf_field if reading.vcf_field != "auto" else "DS" if "DS" in first.FORMAT else "GT"
     if field not in first.FORMAT:
         raise InputError(
-            f"{file}: the first variant has no {field} field, only {':'.join(first.FORMAT)}. hpcnet reads GT or DS (--vcf-field)."
+            f"{file}: the first variant has no {field} field, only {':'.join(first.FORMAT)}. hpcnet reads GT "
+            "or DS (--vcf-field)."
         )
     log.info("%s: reading %s.", file, "dosages (DS)" if field == "DS" else "calls (GT)")
     spool = Spool(reading.scratch)
@@ -86,11 +88,16 @@ def _open(file: Path) -> Any:
                 raise InputError(f"{file} is cut short: it lacks bgzip's end mark. Copy or write it again.")
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     try:
-        return cyvcf2.VCF(str(file.resolve()), gts012=True, strict_gt=True)
+        vcf = cyvcf2.VCF(str(file.resolve()), gts012=True, strict_gt=True)
     except Exception:  # cyvcf2 raises nothing more specific
         header = next((line for _, line in read_lines(file) if not line.startswith("##")), "")
         check_ids(pd.Index(header.split("\t")[9:], dtype=str), "sample", str(file))
         raise InputError(f"{file}: the VCF header cannot be read. Check it with `bcftools view`.") from None
+    # cyvcf2 crashes, instead of raising, on a malformed record whose contig the header does not declare.
+    if (start := first_bytes(file, 2**20)).startswith(b"##"):
+        for contig in set(re.findall(rb"\n(\w[\w.-]*)\t", start)):
+            vcf.add_to_header(f"##contig=<ID={contig.decode()}>")
+    return vcf
 
 
 def _records(file: Path, vcf: Any) -> Iterator[Any]:

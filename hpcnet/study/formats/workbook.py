@@ -28,7 +28,8 @@ def sheet_lines(file: File) -> Iterator[Line]:
 def _check_archive(name: str, archive: zipfile.ZipFile) -> None:
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError(
-            f"{name} is a zip archive, not an xlsx workbook. Unpack it, or pass an R/qtl2 zip as --cross-file."
+            f"{name} is a zip archive, not an xlsx workbook. Unpack it, or pass an R/qtl2 zip as "
+            "--cross-file."
         )
     if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
         raise InputError(f"{name} unpacks to more than the limit of 1 GB for a workbook. Save it as csv.")
