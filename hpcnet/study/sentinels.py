@@ -33,8 +33,12 @@ def _lowest(values: Array) -> float:
 
 
 def _stands_apart(lowest: float, following: float, name: str) -> bool:
-    """A real measurement that is exactly -9, and the lowest, would have others near it."""
-    if not lowest / 2 < following < np.inf:
+    """A real measurement that is exactly -9, and the lowest, would have others near it.
+
+    Among whole numbers, exactly -9 is less of a coincidence, so the gap must be wider.
+    """
+    nearest = lowest * (0.5 if following.is_integer() else 0.9)
+    if not nearest < following < np.inf:
         return False
     log.warning("%s: %g is taken as missing, since no other value is below %g.", name, lowest, following)
     return True

@@ -91,7 +91,12 @@ class Study:
     def _array(self, name: str) -> Any:
         if name not in self.attributes["arrays"]:
             return None
-        return zarr.open_array(self.path / name, mode="r", zarr_format=3)
+        folder = self.path / name
+        array = zarr.open_array(folder, mode="r", zarr_format=3) if (folder / "zarr.json").exists() else None
+        # Zarr would read an absent file as missing values.
+        if array is None or not all(file.exists() for file in _data_files(folder, array)):
+            raise InputError(f"{self.path} lacks part of its array {name!r}. Copy or import the study again.")
+        return array
 
     def _text(self, name: str) -> Any:
         array = self._array(name)
@@ -165,6 +170,11 @@ def stored_attributes(path: Path) -> dict[str, Any] | None:
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError):
         return None
     return attributes if attributes.get("format") == "hpcnet study" else None
+
+
+def _data_files(folder: Path, array: Any) -> Iterator[Path]:
+    grid = (-(-size // step) for size, step in zip(array.shape, array.shards or array.chunks, strict=True))
+    return (folder / array.metadata.encode_chunk_key(place) for place in np.ndindex(*grid))
 
 
 def _read_attributes(path: Path, name: str) -> dict[str, Any]:

@@ -99,17 +99,19 @@ def rank_normal(values: Array) -> Array:
 
 
 def _is_unlogged(values: Array, are_phenotypes: bool) -> bool:
-    """Raw abundances are large, and are skewed or spread in proportion to their level."""
+    """Raw abundances are large, and are counts, skewed, or spread in proportion to their level."""
     if len(values) < 2 or np.nanmax(values) <= LARGEST_LOGARITHM:
         return False
+    if are_phenotypes and np.isnan(values).mean() > 0.05:
+        return False  # a collection of traits, each measured in some of the lines
+    if _are_counts(values):
+        return True
     means, spreads = np.nanmean(values, axis=1), np.nanstd(values, axis=1)
     levels = np.log(np.abs(means) + 1e-3 * spreads)
     proportional = np.ptp(levels) > np.log(10) and np.corrcoef(levels, np.log(spreads))[0, 1] > 0.7
     skewness = float(np.median(_skewness(values)))
     if np.nanmin(values) >= 0:
-        return bool(
-            skewness > 0.3 or (proportional and skewness > 0.05) or (proportional and _are_counts(values))
-        )
+        return bool(skewness > (0.05 if proportional else 0.3))
     # Old arrays subtract a background, which leaves some intensities below zero.
     return bool(not are_phenotypes and proportional and skewness > 0.2 and np.nanmax(means) > 1000)
 

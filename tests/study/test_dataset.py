@@ -46,6 +46,12 @@ def test_auto_takes_sequencing_depth_out_of_counts(load, seed):
     np.testing.assert_array_equal(prepare(study, only_genes=["g3"]).expression, data.expression[[3]])
 
 
+def test_counts_need_not_be_skewed(load):
+    rng = np.random.default_rng(0)
+    data = prepare(load(expression=frame(rng.poisson(500 * rng.uniform(0.5, 2, 60), (200, 60)))))
+    assert abs(mean_correlation(data.expression)) < 0.02
+
+
 def test_auto_logs_intensities_and_leaves_logarithms(load):
     rng = np.random.default_rng(0)
     logs = frame(rng.normal(9, 2, (100, 1)) + rng.normal(0, 0.4, (100, 50)))

@@ -48,6 +48,14 @@ def test_a_table_streamed_through_the_disk_gives_the_same_study(load, tmp_path, 
     assert_same(calls(study), dosages.loc[linkage_map().index])
 
 
+@pytest.mark.parametrize("lost", ["expression/c/0/0", "gene/c/0", "gene/zarr.json"])
+def test_an_incomplete_copy_is_not_read_as_missing_values(load, lost):
+    study = load(expression=expression())
+    (study.path / lost).unlink()
+    with pytest.raises(InputError, match="lacks part"):
+        values(study)
+
+
 def test_a_newer_format_is_refused(load):
     metadata = load(expression=expression()).path / "zarr.json"
     document = json.loads(metadata.read_text())
