@@ -14,6 +14,7 @@ _EXPORTS = {
     "demo": "pipeline.demo",
     "drivers": "pipeline.drivers",
     "evaluate": "pipeline.evaluate",
+    "export": "pipeline.report",
     "import_study": "pipeline.importing",
     "network": "pipeline.network",
     "open_run": "pipeline.result",

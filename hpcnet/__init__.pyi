@@ -10,6 +10,7 @@ from hpcnet.pipeline.importing import import_study as import_study
 from hpcnet.pipeline.network import network as network
 from hpcnet.pipeline.phenotype import phenotype as phenotype
 from hpcnet.pipeline.predict import predict as predict
+from hpcnet.pipeline.report import export as export
 from hpcnet.pipeline.report import report as report
 from hpcnet.pipeline.result import open_run as open_run
 from hpcnet.pipeline.scan import scan as scan

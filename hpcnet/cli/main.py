@@ -32,6 +32,7 @@ COMMANDS = {
     "simulate": "simulate",
     "evaluate": "evaluate",
     "report": "report",
+    "export": "export",
     "submit": "submit",
     "status": "status",
 }

@@ -15,6 +15,7 @@ from hpcnet.files import PARTIAL, lock, write_json
 
 FORMAT = 1
 RECORD = "run.json"
+REPORT = "report.html"
 ERROR_LOG = "hpcnet-error.log"
 _BUSY = "Another run is using {}. Wait for it (see `hpcnet status`), or choose another --out."
 

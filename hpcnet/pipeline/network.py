@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -18,9 +18,6 @@ from hpcnet.pipeline.result import Result
 from hpcnet.pipeline.run import start_run
 from hpcnet.study.store import open_study
 from hpcnet.study.tables import Source, source_name
-
-if TYPE_CHECKING:
-    import networkx
 
 GENETICS = ("all", "cis", "none")
 
@@ -40,16 +37,6 @@ class NetworkResult(Result):
     def eqtl(self) -> pd.DataFrame:
         """The peaks of the expression that the network was built on."""
         return self.table("eqtl")
-
-    def to_networkx(self) -> "networkx.DiGraph":
-        """The consensus on all nodes of the run, with the tables' columns as attributes."""
-        import networkx
-
-        graph = networkx.DiGraph()
-        graph.add_nodes_from(self.table("nodes").set_index("node").to_dict("index").items())
-        by_ends = self.consensus.set_index(["source", "target"]).to_dict("index")
-        graph.add_edges_from((source, target, columns) for (source, target), columns in by_ends.items())
-        return graph
 
 
 def network(

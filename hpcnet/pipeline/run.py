@@ -8,8 +8,6 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -22,11 +20,11 @@ from hpcnet.cluster.job_array import StepDone, current_step
 from hpcnet.cluster.progress import recording_notices
 from hpcnet.errors import InputError
 from hpcnet.files import write_json
-from hpcnet.pipeline.folder import ERROR_LOG, RECORD, Record, RunFolder, now
+from hpcnet.pipeline.folder import ERROR_LOG, RECORD, REPORT, Record, RunFolder, now
 from hpcnet.pipeline.options import Options, checked
 from hpcnet.pipeline.outputs import column_types, digest, plain_json, plain_table, write_tsv
 from hpcnet.pipeline.record import new_record, refuse_differences
-from hpcnet.pipeline.result import Result
+from hpcnet.pipeline.result import RESULTS, Result
 from hpcnet.study.store import Study, open_study
 
 if TYPE_CHECKING:
@@ -35,8 +33,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("hpcnet")
 
 Kind = TypeVar("Kind", bound=Result)
-
-REPORT = "report.html"
 
 
 class Run:
@@ -95,11 +91,12 @@ class Run:
         if self.engine.step.name == "part":  # of a command that has no ensemble to share out
             raise StepDone
         if self.folder:
+            _keep_background(self)
             self._claim(REPORT)
             self._publish(self.folder)
         self.record.update(state="done", finished=now(), files=self._files)
         self._update()
-        result = kind(self.record, self.folder.path if self.folder else None, self._outputs)
+        result = kind(self.record, self.folder.path if self.folder else None, self._outputs, self.study)
         if self.folder:
             started = time.perf_counter()
             _write_report(result)
@@ -235,9 +232,29 @@ def start_run(
         yield run
 
 
+@contextmanager
+def _sparing_the_run(lost: str) -> Iterator[None]:
+    """Hours of results must not fail over their report."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("The results are whole, but %s (%s: %s).", lost, type(error).__name__, error)
+
+
+def _keep_background(run: Run) -> None:
+    with _sparing_the_run("`hpcnet report` will need the study"):
+        from hpcnet.pipeline.report import keep_background
+
+        if run.record["command"] in RESULTS:
+            keep_background(run)
+
+
 def _write_report(result: Result) -> None:
-    if find_spec("hpcnet.pipeline.report"):
-        import_module("hpcnet.pipeline.report").write_report(result)
+    with _sparing_the_run("report.html was not written; `hpcnet report` tries again"):
+        from hpcnet.pipeline.report import report
+
+        if result.record["command"] in RESULTS:
+            report(result)
 
 
 def _check_study(path: str, fingerprint: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import logging
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,6 @@ from hpcnet.sem.variables import Variables
 from hpcnet.study.dataset import Dataset
 from hpcnet.study.store import open_study
 from hpcnet.study.tables import Source
-
-if TYPE_CHECKING:
-    import networkx
 
 log = logging.getLogger("hpcnet")
 
@@ -62,14 +59,6 @@ class SemResult(Result):
     def own_eqtl(self) -> pd.DataFrame:
         """Each gene's own eQTL, and whether it is usable."""
         return self.table("own_eqtl")
-
-    def to_networkx(self) -> "networkx.DiGraph":
-        """The consensus on all genes of the run, with its columns as attributes."""
-        import networkx
-
-        graph = networkx.from_pandas_edgelist(self.consensus, edge_attr=True, create_using=networkx.DiGraph)
-        graph.add_nodes_from(self.own_eqtl["gene"])
-        return graph
 
 
 def sem(

@@ -1,0 +1,120 @@
+"""The eQTL map, with the hotspots on it."""
+
+import numpy as np
+import pandas as pd
+
+from hpcnet.arrays import Array
+from hpcnet.report.blocks import MOST_ROWS, Finding, Listing, Section
+from hpcnet.report.columns import numbers
+from hpcnet.report.genome import GenomeAxis
+from hpcnet.report.plots import BLUE, PALE, RED, Axis, Bars, Layer, Panel, Plot, Points, callouts
+from hpcnet.report.sections.hotspots import ranked_hotspots
+from hpcnet.report.source import Source
+from hpcnet.report.words import count, series, short
+
+FDR = 0.05
+MOST_POINTS = 10_000  # a browser draws this many in a moment
+BINS = 250
+LABELLED = 14
+COLUMNS = ["gene", "name", "marker", "chrom", "cm", "bp", "lod", "cis", "effect", "q"]
+
+
+def eqtl(run: Source) -> Section:
+    section, peaks = Section("eqtl", "eQTL map"), run.peaks
+    if not run.result.has("eqtl") or run.command == "phenotype":
+        return section
+    section.findings.append(_finding(run, peaks))
+    if peaks.empty:
+        return section
+    if run.genome:
+        section.blocks.append(_map(run, run.genome, peaks))
+    table = peaks.head(MOST_ROWS).filter(COLUMNS).dropna(axis=1, how="all")
+    caption = (
+        f"The strongest {len(table):,} of the {len(peaks):,} peaks"
+        if len(table) < len(peaks)
+        else "All peaks"
+    )
+    section.blocks.append(Listing("Peaks", table, f"{caption} in eqtl.tsv.", link="gene"))
+    return section
+
+
+def _finding(run: Source, peaks: pd.DataFrame) -> Finding:
+    sure = peaks[peaks["q"] < FDR]
+    if sure.empty:
+        listed = f"The {count(len(peaks), 'peak')} in eqtl.tsv could be due to chance." if len(peaks) else ""
+        return Finding(f"No eQTL is significant at a false discovery rate of {FDR:.0%}.", listed)
+    genes = sure["gene"].nunique()
+    detail = f"{count(len(sure), 'peak passes', 'peaks pass')} a false discovery rate of {FDR:.0%}"
+    if sure["cis"].notna().any():
+        cis, trans = sure["cis"].eq(True).sum(), sure["cis"].eq(False).sum()
+        detail += f": {cis:,} at the gene itself (cis) and {trans:,} elsewhere (trans)"
+    best = sure.drop_duplicates("gene").head(3)
+    strongest = series(
+        f"{name} (LOD {lod:.0f})" for name, lod in zip(run.names(best["gene"]), best["lod"], strict=True)
+    )
+    return Finding(
+        f"{genes:,} of {count(run.record['genes'], 'gene')} {'has' if genes == 1 else 'have'} an eQTL.",
+        f"{detail}. The strongest: {strongest}.",
+    )
+
+
+def _map(run: Source, genome: GenomeAxis, peaks: pd.DataFrame) -> Plot:
+    across = genome.place(peaks["chrom"], peaks[run.unit])
+    sure, cis = (peaks["q"] < FDR).to_numpy(), peaks["cis"].eq(True).to_numpy(bool, na_value=False)
+    if run.study["genes_on_map"]:
+        genes = run.genes.reindex(peaks["gene"])
+        up, y, height = genome.place(genes["chrom"], genes["start"]), genome.axis("Gene position"), 640
+        caption = "Each point is a peak, larger for a higher LOD score. Cis eQTLs lie on the diagonal, and a "
+        caption += "vertical band is one locus that affects many genes."
+        kinds = {"trans": (sure & ~cis, BLUE), "cis": (sure & cis, RED)}
+    else:
+        up, y, height = numbers(peaks["lod"]), Axis("LOD", (0, 1.06 * peaks["lod"].max())), 340
+        caption = (
+            "Each point is a peak. The genes have no positions on this map, so cis and trans are unknown."
+        )
+        kinds = {f"q < {FDR}": (sure, BLUE)}
+    placed = np.flatnonzero(np.isfinite(across + up))
+    drawn = placed[:MOST_POINTS]
+    if len(drawn) < len(peaks):
+        caption += f" Of {len(peaks):,} peaks, the {len(drawn):,} strongest that have a position are drawn."
+    sizes = np.clip(1.5 + 0.9 * np.sqrt(numbers(peaks["lod"])), 3, 7.5)
+    layers = []
+    for name, (chosen, colour) in ({f"not significant (q ≥ {FDR})": (~sure, PALE)} | kinds).items():
+        if len(rows := drawn[chosen[drawn]]):
+            hover = _hover(run, peaks.iloc[rows])
+            layers.append(Points(across[rows], up[rows], colour, name, sizes[rows], 0.7, hover))
+    panels = [Panel(y, layers, height)]
+    if len(distant := across[sure & ~cis & np.isfinite(across)]):
+        panels.insert(0, _counts(run, genome, distant))
+        caption += f" The top panel counts the significant {'trans ' * run.study['genes_on_map']}peaks along the genome"
+        caption += ", and names the largest hotspots' best candidates." if len(run.table("hotspots")) else "."
+    return Plot("eqtl_map", "Where the eQTLs lie", genome.axis("Peak position"), panels, caption)
+
+
+def _hover(run: Source, peaks: pd.DataFrame) -> list[str]:
+    names, loci = run.names(peaks["gene"]).tolist(), run.loci(peaks["chrom"], peaks[run.unit])
+    return [
+        f"{name}\nLOD {lod:.1f} at {locus}"
+        for name, lod, locus in zip(names, peaks["lod"].tolist(), loci, strict=True)
+    ]
+
+
+def _counts(run: Source, genome: GenomeAxis, positions: Array) -> Panel:
+    counts, bounds = np.histogram(positions, BINS, genome.span)
+    filled, top = np.flatnonzero(counts), float(counts.max())
+    hover = [count(number, "peak") for number in counts[filled]]
+    middles = (bounds[filled] + bounds[filled + 1]) / 2
+    layers: list[Layer] = [Bars(middles, counts[filled], BLUE, thickness=bounds[1] - bounds[0], hover=hover)]
+    hotspots, ceiling = ranked_hotspots(run), 1.05 * top
+    if len(hotspots):
+        hotspots = hotspots[hotspots["regulator"] != ""].head(LABELLED)
+        stretches = np.column_stack(
+            [genome.place(hotspots["chrom"], hotspots[end]) for end in ("start", "end")]
+        )
+        known = np.isfinite(stretches).all(axis=1)
+        bins = np.clip(np.searchsorted(bounds, stretches[known]) - 1, 0, BINS - 1)
+        tallest = np.array([first + counts[first : last + 1].argmax() for first, last in np.sort(bins)], int)
+        names, ceiling = [short(name) for name in run.names(hotspots["regulator"][known])], 1.3 * top
+        centres = (bounds[tallest] + bounds[tallest + 1]) / 2
+        layers += callouts(centres, counts[tallest], names, genome.span, ceiling / 10, ceiling)
+    return Panel(Axis("Trans peaks" if run.study["genes_on_map"] else "Peaks", (0, ceiling)), layers, 170)
