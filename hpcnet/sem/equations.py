@@ -7,6 +7,9 @@ import numpy as np
 from hpcnet.arrays import Array
 
 MOST_TERMS = 16  # genes and markers on the right of one equation
+# What a marker that is not the gene's own costs on top. Two genes in a negative loop can look just like
+# two unconnected genes that share both markers, and the loop is the likelier.
+TRANS_COST = 5.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class System:
 
     def costs(self, genes: Array, terms: Array) -> Array:
         """What each of `terms` costs the gene of its row. The gene itself and padding cost nothing."""
-        costs = np.where(self.is_own(genes, terms), self.own_cost[genes, None], self.cost)
+        costs = self.cost + TRANS_COST * ((terms >= self.genes) & ~self.unplaced[genes, None])
+        costs = np.where(self.is_own(genes, terms), self.own_cost[genes, None], costs)
         return np.where((terms < 0) | (terms == genes[:, None]), 0, costs)
 
 

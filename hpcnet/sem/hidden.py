@@ -18,6 +18,7 @@ from hpcnet.errors import InputError
 from hpcnet.sem.imputation import imputed
 from hpcnet.sem.instruments import Instruments
 from hpcnet.sem.likelihood import Fit, refined, rough_fit
+from hpcnet.sem.matching import own_markers
 from hpcnet.sem.pools import residuals
 from hpcnet.sem.variables import FEWEST_DOF, Variables, build_variables
 
@@ -80,12 +81,16 @@ def fit_with_hidden(
 def adjusted_for_lrbi(
     data: "Dataset", genome: Genome, instruments: Instruments, factors: Factors, engine: Engine
 ) -> tuple[Variables, Array]:
-    """LRBI's own residuals cannot show factors, as it regresses on every gene: the likelihood finds them."""
-    scores = data.covariates[:, :0]
-    if factors and (factors != "auto" or len(data.genes) >= FEWEST_GENES):
-        scores = fit_with_hidden(data, genome, instruments, factors, engine)[2]
+    """LRBI takes factors and eQTLs as known. Where they are not, a likelihood fit finds them first."""
+    scores, chosen = data.covariates[:, :0], np.full(len(data.genes), -1)
+    in_doubt = np.isinf(instruments.own_cost) if genome.is_cross else instruments.own_cost > 0
+    if in_doubt.any() or (factors and (factors != "auto" or len(chosen) >= FEWEST_GENES)):
+        variables, fit, scores = fit_with_hidden(data, genome, instruments, factors, engine)
+        own = own_markers(variables.system, fit.equations)
+        known = in_doubt & (own >= 0)
+        chosen[known] = variables.marker_rows[own[known] - len(chosen)]
     covariates = np.column_stack([data.covariates, scores])
-    return build_variables(data, genome, instruments.first_only(), covariates), scores
+    return build_variables(data, genome, instruments.one_each(chosen), covariates), scores
 
 
 def _residuals(fit: Fit, fitted_to: Variables, plain: Variables) -> Array:

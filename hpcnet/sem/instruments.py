@@ -33,9 +33,10 @@ class Instruments:
     own_cost: Array
     shared: Array
 
-    def first_only(self) -> "Instruments":
-        """One marker a gene and none besides, as in the paper."""
-        return Instruments(self.own[:, :1], self.own_cost, self.shared[:0])
+    def one_each(self, chosen: Array) -> "Instruments":
+        """One marker a gene and none besides, as in the paper: the `chosen` one, or else the first."""
+        own = np.where(chosen >= 0, chosen, self.own[:, 0])
+        return Instruments(own[:, None], self.own_cost, self.shared[:0])
 
 
 def find_instruments(data: "Dataset", genome: Genome, given: Array, engine: Engine) -> Instruments:
@@ -76,6 +77,7 @@ class _CisSearch:
     covariates: Array
     views: Array  # (2, gene, sample)
     bounds: Array  # (2, gene) rows of the genome
+    nearest: Array
     order: Array  # the genes to search, along the genome
 
 
@@ -83,7 +85,7 @@ def _best_in_cis(data: "Dataset", genome: Genome, wanted: Array, engine: Engine)
     """Up to three variants near each wanted gene, likeliest first, and how many its window holds.
 
     A gene's own variant can drown in what the gene inherits from upstream, so the window is searched
-    twice: for the gene as it is, and for what the other genes do not explain of it.
+    twice: for what the other genes do not explain of the gene, and for the gene as it is.
     """
     window = placement.cis_window(None, is_cross=False)
     bounds = placement.cis_rows(genome.markers, genome.chromosomes, data.genes, window)
@@ -95,12 +97,12 @@ def _best_in_cis(data: "Dataset", genome: Genome, wanted: Array, engine: Engine)
     if len(order):
         order = order[np.argsort(bounds[0, order], kind="stable")]
         plain = residuals(data.expression, data.covariates).values
-        search = _CisSearch(genome, data.covariates, np.stack([plain, unique_parts(plain)]), bounds, order)
+        search = _CisSearch(
+            genome, data.covariates, np.stack([unique_parts(plain), plain]), bounds, nearest, order
+        )
         best = scatter_tiles(engine, "own eQTLs", _search_tile, search, len(order))
-        evidence = -len(data.samples) * np.log1p(-np.minimum(best["r"] ** 2, 1 - 1e-6))
-        promising = evidence > _CHI_SQUARE + 2 * np.log(tests[order, None]) - _PROMISING
-        ranked = np.argsort(-evidence, axis=1, kind="stable")
-        near[order, :2] = np.take_along_axis(np.where(promising, best["row"], -1), ranked, axis=1)
+        promising = best["evidence"] > _CHI_SQUARE + 2 * np.log(tests[order, None]) - _PROMISING
+        near[order, :2] = np.where(promising, best["row"], -1)
     return near, tests
 
 
@@ -113,9 +115,13 @@ def _search_tile(search: _CisSearch, tile: int) -> Arrays:
         rows = covered[start : start + _BLOCK]
         here = np.flatnonzero((low <= rows[-1]) & (high > rows[0]))
         variants = residuals(search.genome.additive(rows), search.covariates).values
-        r = np.abs(search.views[:, genes[here]] @ variants.T)
-        r *= (rows >= low[here, None]) & (rows < high[here, None])
-        better = r.max(axis=2) > best[:, here]
-        best_row[:, here] = np.where(better, rows[r.argmax(axis=2)], best_row[:, here])
-        best[:, here] = np.maximum(best[:, here], r.max(axis=2))
-    return {"r": best.T, "row": best_row.T}
+        evidence = variants.shape[1] * (search.views[:, genes[here]] @ variants.T) ** 2
+        # Beforehand, the variant at the gene is taken to be as likely as all the others together.
+        evidence += (rows == search.nearest[genes[here], None]) * 2 * np.log(high - low)[here, None]
+        evidence *= (rows >= low[here, None]) & (rows < high[here, None])
+        strongest = evidence.max(axis=2)
+        best_row[:, here] = np.where(
+            strongest > best[:, here], rows[evidence.argmax(axis=2)], best_row[:, here]
+        )
+        best[:, here] = np.maximum(best[:, here], strongest)
+    return {"evidence": best.T, "row": best_row.T}

@@ -61,6 +61,8 @@ def refined(system: System, fit: Fit, engine: Engine, stage: str) -> Fit:
     """Finish the rounds of a rough fit, then try the moves that change several equations at once."""
 
     def try_from(equations: Equations, name: str) -> Fit:
+        if np.array_equal(equations.terms, fit.equations.terms):
+            return fit
         moved = scored(system, fit.nearest, equations, _around_changes(fit.equations, equations))
         again = _ascend(system, moved, engine, name, range(1, MOST_ROUNDS + 1))
         return again if again.score > fit.score else fit
@@ -71,6 +73,8 @@ def refined(system: System, fit: Fit, engine: Engine, stage: str) -> Fit:
         fit = try_from(reverse_edges(system, fit.equations, fit.effects, number, engine, name), name)
         if fit.score - before < _SETTLED * system.genes:
             break
+    # A gene may hold its neighbour's equation, markers and all, right round a loop.
+    fit = try_from(reverse_unstable_loops(fit.equations, np.ones(system.genes, bool)), f"{stage} loops")
     for number in range(1, RESTARTS + 1):
         name, before = f"{stage} restart {number}", fit.score
         fit = try_from(restart_tangles(system, fit.nearest, fit.equations, engine, name), name)

@@ -66,11 +66,11 @@ def _reverse_tile(shared: _Reversal, tile: int) -> Arrays:
     local[variables] = np.arange(len(variables))
     effects = shared.effects.columns(genes)[variables[variables < system.genes]]
     terms, own = local[part.terms], local[system.own[genes]]
+    costs = system.costs(genes, np.broadcast_to(variables, (len(genes), len(variables))))
     rng = stream(shared.number, "sem sweeps", tile)
     visits = rng.permuted(np.tile(np.arange(len(genes)), (_SWEEPS, 1)), axis=1).ravel()
     dof, most, _ = system.limits
-    costs = (own, system.own_cost[genes], system.cost)
-    _sweep_edges(system.values[variables], effects, terms, part.weights, visits, *costs, dof, most)
+    _sweep_edges(system.values[variables], effects, terms, part.weights, visits, own, costs, dof, most)
     return {"terms": np.where(terms >= 0, variables[terms], -1), "weights": part.weights}
 
 
@@ -82,8 +82,7 @@ def _sweep_edges(
     weights: Array,
     visits: Array,
     own: Array,
-    own_cost: Array,
-    cost: float,
+    costs: Array,
     dof: float,
     most: int,
 ) -> None:
@@ -96,14 +95,11 @@ def _sweep_edges(
             if not 0 <= source < genes or max(changed[source], changed[target]) < tried[target]:
                 continue
             pool = _joint_pool(terms, own, target, source)
-            costs = np.full((2, len(pool)), cost)
+            pair_costs = np.zeros((2, len(pool)))
             for end in range(2):
                 for place in range(len(pool)):
-                    for marker in own[pool[end]]:
-                        if marker == pool[place]:
-                            costs[end, place] = own_cost[pool[end]]
-                costs[end, end] = 0
-            if _try_reversal(pool_gram(values, pool), pool, costs, effects, terms, weights, dof, most):
+                    pair_costs[end, place] = costs[pool[end], pool[place]]
+            if _try_reversal(pool_gram(values, pool), pool, pair_costs, effects, terms, weights, dof, most):
                 changed[source] = changed[target] = time
         tried[target] = time
 
