@@ -50,4 +50,5 @@ def command(study: Path, **options: Any) -> None:
     """Map eQTLs: test every gene at every marker."""
     from hpcnet.pipeline.scan import scan
 
-    click.echo(scan(study, **options).folder / "eqtl.tsv")
+    scan(study, **options)
+    click.echo(options["out"] / "eqtl.tsv")

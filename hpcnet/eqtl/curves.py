@@ -20,7 +20,7 @@ MOST_ROWS = 100_000_000
 
 def named_genes(names: list[str], genes: pd.DataFrame, positions: int) -> Array:
     """The rows of the genes that have these IDs or, failing that, these display names."""
-    rows = []
+    rows: list[int] = []
     for name, row in zip(names, genes.index.get_indexer(names), strict=True):
         found = [row] if row >= 0 else np.flatnonzero(genes["name"].str.casefold() == name.casefold())
         if not len(found):
@@ -46,14 +46,13 @@ def strongest_curves(data: Dataset, genome: Genome, eqtls: pd.DataFrame) -> pd.D
     """curves.tsv for the first genes of a table of peaks."""
     best = eqtls.drop_duplicates("gene").head(STRONGEST)
     rows = data.genes.index.get_indexer(best["gene"]), genome.markers.index.get_indexer(best["marker"])
-    genes, lod = curves_around(set_up(data, genome), np.rec.fromarrays(rows, names="gene,marker"))
+    genes, lod = curves_around(set_up(data, genome), *rows)
     return curve_table(genome.markers, data.genes.index.take(genes), lod)
 
 
-def curves_around(setup: Setup, peaks: Array) -> tuple[Array, Array]:
+def curves_around(setup: Setup, peak_genes: Array, peak_markers: Array) -> tuple[Array, Array]:
     """The peaks' genes in rising order, and their LOD scores: in a large genome, NaN far from the peak."""
-    genome, peaks = setup.genome, np.sort(peaks, order="gene")
-    genes = peaks["gene"].copy()
+    genome, genes = setup.genome, np.sort(peak_genes)
     explained = np.full((len(genes), len(genome)), np.nan, np.float32)
     no_windows = np.zeros((2, len(setup.residuals.values)), np.intp)
     for block in setup.blocks() if len(genes) else []:
@@ -61,7 +60,7 @@ def curves_around(setup: Setup, peaks: Array) -> tuple[Array, Array]:
         if len(genome) > WHOLE_GENOME:
             jobs = [
                 (block if genome.is_cross else _near(block, marker), np.array([gene]))
-                for gene, marker in peaks[["gene", "marker"]].tolist()
+                for gene, marker in zip(peak_genes.tolist(), peak_markers.tolist(), strict=True)
                 if marker in block
             ]
         for rows, drawn in jobs:

@@ -57,11 +57,12 @@ class LinearFit:
 
     def effects(self, rows: Array, positions: Array) -> Arrays:
         triangle = self.triangle[:, :, positions].astype(float)
-        grams = np.eye(len(triangle))[:, :, None] * (triangle > 0)
+        grams = np.repeat(np.eye(len(triangle))[:, :, None], len(rows), axis=2)
         special = self.kinds[rows] >= 0
         grams[:, :, special] = self.grams[self.kinds[rows[special]], :, :, positions[special]].transpose(
             1, 2, 0
         )
+        grams *= (triangle.diagonal().T > 0)[:, None]  # a column that no sample varies in
         products = self.products[rows, :, positions].T * self.norms[rows]
         inverse_pivots = _eliminate(grams, products)
         # Both factors are upper triangular, so their product takes the fit straight to the original columns.

@@ -30,18 +30,13 @@ class Regression:
 
     def may_explain(self, design: Design, least: Array) -> Array:
         """For each gene of the study, False if no position of one column can explain as much as `least`."""
-        values = self.residuals.values
-        if (
-            len(values) < screen.LEAST_GENES
-            or values.shape[1] > screen.MOST_SAMPLES
-            or not screen.available()
-        ):
+        # Without some samples the basis is no longer of unit norm, and the screen's bound does not hold.
+        values, incomplete = self.residuals.values, self.residuals.pattern >= 0
+        repaid = np.sum(~incomplete) >= max(screen.LEAST_GENES, len(values) / 3)
+        if not (repaid and values.shape[1] <= screen.MOST_SAMPLES and screen.available()):
             return np.ones(len(values), bool)
         self._rounded = self._rounded or screen.Rounded.of(values, screen.GENES)
-        # Without some samples the basis is no longer of unit norm, and the bound does not hold.
-        return screen.may_reach(self._rounded, design.basis[0], np.sqrt(least)) | (
-            self.residuals.pattern >= 0
-        )
+        return screen.may_reach(self._rounded, design.basis[0], np.sqrt(least)) | incomplete
 
     def responses(self, genes: Array, orders: Array | None) -> tuple[Array, Array]:
         """A row for each gene, or for each gene and order; and the gene of each row."""

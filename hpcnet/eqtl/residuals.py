@@ -79,7 +79,7 @@ def residuals(expression: Array, covariates: Array) -> Residuals:
     counts, squares = _centre(np.ascontiguousarray(expression, np.float32), values)
     pattern, ranks = np.full(len(values), -1), np.full(len(values), basis.shape[1])
     sharing: dict[bytes, list[int]] = {}
-    for gene in np.flatnonzero(counts < values.shape[1]):
+    for gene in np.flatnonzero(counts < len(basis)).tolist():
         sharing.setdefault(np.flatnonzero(~np.isfinite(expression[gene])).tobytes(), []).append(gene)
     patterns = [_pattern(np.frombuffer(missing, np.intp), basis) for missing in sharing]
     for number, genes in enumerate(sharing.values()):

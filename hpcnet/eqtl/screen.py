@@ -103,8 +103,7 @@ def _screen(
     return reached
 
 
-@intrinsic
-def _multiply(_: Any, genes: Any, panel: Any, words: Any, patch: Any) -> Any:
+def _define_multiply(_: Any, genes: Any, panel: Any, words: Any, patch: Any) -> Any:
     """patch (GENES, MARKERS) = genes (GENES, words) x panel (words, MARKERS), given their addresses."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
@@ -133,3 +132,6 @@ def _multiply(_: Any, genes: Any, panel: Any, words: Any, patch: Any) -> Any:
             builder.store(builder.load(total), pointer(patch_at, vector, index(number)), align=4)
 
     return numba.void(genes, panel, words, patch), generate
+
+
+_multiply: Any = intrinsic(_define_multiply)

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from hpcnet.arrays import Array
 from hpcnet.eqtl import placement, swaps
 from hpcnet.eqtl.cross import Cross
 from hpcnet.eqtl.curves import WHOLE_GENOME, curve_table, curves_around, named_genes, strongest_genes
+from hpcnet.eqtl.factors import remove_factors
 from hpcnet.eqtl.genome import Genome, load_genome
 from hpcnet.eqtl.mapping import Mapping, find_peaks
 from hpcnet.eqtl.models import LEAST_DF, MAF, Setup, set_up
@@ -88,15 +89,16 @@ def scan(
     _check(lod, permutations, step, maf)
     names = curves.split(",") if isinstance(curves, str) else [] if curves is None else curves
     names = [name for name in (str(name).strip() for name in names) if name]
-    model = {
+    factors = options.get("factors") or 0
+    model: dict[str, Any] = {
         "method": method,
         "step": float(step),
         "maf": float(maf),
         "kinship": bool(kinship),
         "permutations": permutations,
-        "factors": options.get("factors") or 0,
+        "factors": factors,
     }
-    free = {"lod": lod, "curves": names, "cis_only": cis_only, "all_pairs": all_pairs}
+    free: dict[str, Any] = {"lod": lod, "curves": names, "cis_only": cis_only, "all_pairs": all_pairs}
     # A population's permutations are run within the window.
     (model if permutations else free)["cis_window"] = cis_window
     with start_run("scan", study, options, model=model, free=free) as run:
@@ -104,10 +106,7 @@ def scan(
         data = run.dataset()
         genome = load_genome(data)
         _check_design(data, genome, step=step, cis_only=cis_only, all_pairs=all_pairs)
-        if factors := options.get("factors"):
-            from hpcnet.eqtl.factors import remove_factors
-
-            data, factors = remove_factors(data, genome, run.engine, factors)
+        data, factors = remove_factors(data, genome, run.engine, factors)
         setup = set_up(data, genome, method=method, kinship=kinship, step=step, maf=maf)
         drawn = named_genes(names, data.genes, len(setup.genome))
         if not names and (kinship or method == "em") and len(setup.genome) <= WHOLE_GENOME:
@@ -134,27 +133,10 @@ def scan(
             run.write("permutations", by_gene)
         run.write("eqtl", table)
         run.write("gene_summary", _gene_summary(setup, data.genes, mapping, cis_only))
-        drawn, scores = (
-            (drawn, mapping.curves) if len(drawn) else curves_around(setup, strongest_genes(mapping))
-        )
-        run.write("curves", curve_table(setup.genome.markers, data.genes.index.take(drawn), scores))
+        run.write("curves", _curves(setup, data.genes, mapping, drawn))
+        run.note(factors=factors, cis_window=str(window))
         _report_swaps(run, setup, data, mapping)
-        run.note(
-            factors=factors or 0,
-            lod=mapping.lod,
-            cis_lod=mapping.cis_lod,
-            cis_window=str(window),
-            tests=mapping.tests,
-            peaks=len(table),
-        )
-        log.info(
-            "%s peaks in %s genes at LOD %g%s; %s have q < 0.05.",
-            f"{len(table):,}",
-            f"{table['gene'].nunique():,}",
-            mapping.lod,
-            f" ({mapping.cis_lod:g} in cis)" if mapping.cis_lod != mapping.lod else "",
-            f"{(table['q'] < 0.05).sum():,}",
-        )
+        _report_peaks(run, mapping)
         return run.finish(ScanResult)
 
 
@@ -207,6 +189,28 @@ def _gene_summary(setup: Setup, genes: pd.DataFrame, mapping: Mapping, cis_only:
         log.warning("%d of the genes cannot be tested; gene_summary.tsv says why.", untested)
     best = mapping.table.drop_duplicates("gene")[["gene", "marker", "chrom", "lod", "cis"]]
     return summary.merge(best, how="left", on="gene").sort_values("lod", ascending=False, kind="stable")
+
+
+def _curves(setup: Setup, genes: pd.DataFrame, mapping: Mapping, drawn: Array) -> pd.DataFrame:
+    """Of the genes that the scan drew, or else of its strongest."""
+    scores = mapping.curves
+    if not len(drawn):
+        peaks = strongest_genes(mapping)
+        drawn, scores = curves_around(setup, peaks["gene"], peaks["marker"])
+    return curve_table(setup.genome.markers, genes.index.take(drawn), scores)
+
+
+def _report_peaks(run: Run, mapping: Mapping) -> None:
+    table = mapping.table
+    run.note(lod=mapping.lod, cis_lod=mapping.cis_lod, tests=mapping.tests, peaks=len(table))
+    log.info(
+        "%s peaks in %s genes at LOD %g%s; %s have q < 0.05.",
+        f"{len(table):,}",
+        f"{table['gene'].nunique():,}",
+        mapping.lod,
+        f" ({mapping.cis_lod:g} in cis)" if mapping.cis_lod != mapping.lod else "",
+        f"{(table['q'] < 0.05).sum():,}",
+    )
 
 
 def _report_swaps(run: Run, setup: Setup, data: Dataset, mapping: Mapping) -> None:

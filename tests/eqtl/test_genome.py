@@ -116,3 +116,15 @@ def test_a_cross_of_dosages_gets_a_map_and_cis_calls(tmp_path):
     assert sorted(peaks["marker"]) == sorted(home)
     assert peaks["cis"].all()
     assert peaks["cm"].max() == pytest.approx(70, rel=0.25)
+
+
+def test_a_marker_with_two_genotypes_in_an_f2_has_one_degree_of_freedom(tmp_path):
+    inputs, _ = tables(np.random.default_rng(8), markers=1, genes=2)
+    inputs["genotypes"].iloc[0] = inputs["genotypes"].iloc[0].clip(0, 1)
+    inputs["expression"].iloc[1, :7] = np.nan
+    peaks = scan_all(tmp_path, inputs)[0].peaks.query("marker == 'm0'").set_index("gene")
+    for gene, y in inputs["expression"].iterrows():
+        effect = least_squares(y, [inputs["genotypes"].iloc[0]])[1][0]
+        assert peaks.loc[gene, "effect"] == pytest.approx(effect, rel=1e-2)
+    assert peaks["dominance"].isna().all()
+    assert peaks["t"].notna().all()
