@@ -12,7 +12,7 @@ import click
 from hpcnet.cluster.progress import Progress
 
 LINE_SECONDS = 30  # between two lines about one stage
-BRIEF_SECONDS = 0.2  # a stage that ends sooner is not worth a line
+BRIEF_SECONDS = 1  # a stage that ends sooner is not worth a line
 
 
 class Lines(logging.Handler):

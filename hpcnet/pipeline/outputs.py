@@ -21,15 +21,17 @@ TEXT = "text"
 
 def plain_table(table: pd.DataFrame) -> pd.DataFrame:
     """Every column as numbers, flags or text, with "" for missing text; the index is dropped."""
-    table = table.reset_index(drop=True).rename(columns=str).rename_axis(columns=None).infer_objects()
-    for name in table.columns:
-        if pd.api.types.is_numeric_dtype(table[name]):
-            continue
-        if pd.api.types.infer_dtype(table[name]) == "boolean":
-            table[name] = table[name].astype("boolean")
-        else:
-            table[name] = table[name].astype("string").fillna("").astype(str)
-    return table
+    return pd.DataFrame({str(name): _plain_column(column).array for name, column in table.items()})
+
+
+def _plain_column(column: pd.Series) -> pd.Series:
+    if column.dtype == object:
+        column = column.infer_objects()
+    if pd.api.types.is_numeric_dtype(column.dtype) or (column.dtype == "str" and not column.hasnans):
+        return column
+    if pd.api.types.infer_dtype(column) == "boolean":
+        return column.astype("boolean")
+    return column.astype("string").fillna("").astype(str)
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:

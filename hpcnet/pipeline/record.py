@@ -1,4 +1,4 @@
-"""What run.json says about a run, and whether a command continues that run."""
+"""What run.json says about a run."""
 
 import functools
 import os
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hpcnet import __version__
-from hpcnet.errors import InputError
 from hpcnet.pipeline.folder import FORMAT, Record, now
 from hpcnet.pipeline.options import Options
 from hpcnet.pipeline.outputs import digest, plain_json
@@ -69,31 +68,3 @@ def _list_fingerprint(source: Any) -> str | None:
         return None
     ids = sorted(set(read_ids(source)))
     return f"{len(ids)} IDs, fingerprint {digest(ids)}"
-
-
-def refuse_differences(folder: Path, old: Record, new: Record) -> None:
-    """Stop a command that would mix its work with that of another run."""
-    if old["command"] != new["command"]:
-        differences = [f"it is a run of `{old['command']}`, not of `{new['command']}`"]
-    elif old["fingerprints"] != new["fingerprints"]:
-        differences = [
-            f"its data differ (the study {new['study']} does not hold what {old['study']} held then)"
-        ]
-    else:
-        before, after = old["settings"], new["settings"]
-        differences = [
-            f"--{name.replace('_', '-')} was {_shown(before.get(name))} and is now {_shown(after.get(name))}"
-            for name in before | after
-            if name not in old["free_settings"] + new["free_settings"] and before.get(name) != after.get(name)
-        ]
-    if differences:
-        raise InputError(
-            f"{folder} holds another run: {'; '.join(differences)}. "
-            "Choose another --out, or add --force to replace that run."
-        )
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key} {item}" for key, item in value.items())
-    return "not given" if value is None or value == [] else str(value)

@@ -67,7 +67,7 @@ class Result:
         return self.folder / name
 
     def plot(self, name: str, figure: Any = None, **choices: Any) -> "Figure":
-        """One of the report's plots as a matplotlib figure, new or drawn into `figure`, which may be a subfigure.
+        """One of the report's plots as a matplotlib figure: a new one, or the (sub)figure that is given.
 
         "network" takes `gene`, `steps` and `threshold`. "lod_curves" takes `gene`, one or several.
         """

@@ -2,9 +2,7 @@
 
 import logging
 import os
-import shutil
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -20,11 +18,12 @@ from hpcnet.cluster.job_array import StepDone, current_step
 from hpcnet.cluster.progress import recording_notices
 from hpcnet.errors import InputError
 from hpcnet.files import write_json
-from hpcnet.pipeline.folder import ERROR_LOG, RECORD, REPORT, Record, RunFolder, now
+from hpcnet.pipeline.folder import REPORT, Record, RunFolder, now
 from hpcnet.pipeline.options import Options, checked
 from hpcnet.pipeline.outputs import column_types, digest, plain_json, plain_table, write_tsv
-from hpcnet.pipeline.record import new_record, refuse_differences
+from hpcnet.pipeline.record import new_record
 from hpcnet.pipeline.result import RESULTS, Result
+from hpcnet.pipeline.resuming import holding
 from hpcnet.study.store import Study, open_study
 
 if TYPE_CHECKING:
@@ -49,9 +48,8 @@ class Run:
             folder=self.folder.work / record["checkpoints"] if self.folder else None,
             variant=digest(free),
             step=current_step(),
-            on_change=self._save,
+            on_change=self.save,
         )
-        self._previous: Record | None = None
         self._outputs: dict[str, Any] = {}
         self._files: list[str] = []
         self._started = time.perf_counter()
@@ -101,7 +99,7 @@ class Run:
             started = time.perf_counter()
             _write_report(result)
             self.record["seconds"]["report"] = round(time.perf_counter() - started, 3)
-        self._save()
+        self.save()
         return result
 
     def _claim(self, file: str) -> None:
@@ -123,9 +121,8 @@ class Run:
             write(folder.staging / file, self._outputs[Path(file).stem])
         # Recorded first, so that after a kill the files are known to be this run's.
         self.record["files"] = sorted({*self.record["files"], *self._files})
-        self._save()
+        self.save()
         folder.publish(staged, self.record["files"], folder.work / self.record["checkpoints"])
-        self._previous = None
         self.record["seconds"]["write"] = round(time.perf_counter() - started, 3)
 
     def _update(self) -> None:
@@ -138,61 +135,11 @@ class Run:
         self.record["workers"] = max(self.record["workers"], self.engine.workers.cores)  # some are elastic
         self.record["total_seconds"] = round(time.perf_counter() - self._started, 3)
 
-    def _save(self) -> None:
+    def save(self) -> None:
+        """Bring run.json up to date."""
         self._update()
         if self.folder and self.engine.step.name != "part":
             self.folder.write(self.record)
-
-    @contextmanager
-    def _holding(self, folder: RunFolder) -> Iterator[None]:
-        """Take the folder over from the run that was there, and record how this one ends."""
-        if self.engine.step.name == "part":
-            with folder.locked(shared=True):
-                yield
-            return
-        existed = folder.path.exists()
-        with folder.locked():
-            self._take_over(folder)
-            try:
-                self._save()
-                yield
-            except StepDone:
-                self.record["state"] = "prepared"
-                self._save()
-                raise
-            except InputError:
-                self._withdraw(folder, existed)
-                raise
-            except Exception as error:
-                with suppress(OSError):  # the disk may be full
-                    self.record.update(state="failed", error=f"{type(error).__name__}: {error}")
-                    self._save()
-                    (folder.path / ERROR_LOG).write_text(traceback.format_exc())
-                raise
-
-    def _take_over(self, folder: RunFolder) -> None:
-        previous = self._previous = folder.read()
-        # A requeued job, or a user after a kill, repeats the command line with its --force.
-        unfinished = previous and previous.get("forced") and previous["state"] != "done"
-        continuing = self.engine.step.name == "reduce" or (
-            previous and unfinished and previous["checkpoints"] == self.record["checkpoints"]
-        )
-        if self.options.get("force") and not continuing:
-            shutil.rmtree(folder.work / self.record["checkpoints"], ignore_errors=True)
-        elif previous:
-            refuse_differences(folder.path, previous, self.record)
-            log.info("Resuming the run in %s.", folder.path)
-        self.record["files"] = list(previous["files"]) if previous else []
-        folder.clear_leftovers()
-
-    def _withdraw(self, folder: RunFolder, existed: bool) -> None:
-        """After bad input the folder is as it was, so that the corrected command is not refused."""
-        if self._previous:
-            folder.write(self._previous)
-        elif not self.record["files"]:
-            (folder.path / RECORD).unlink(missing_ok=True)
-            if not existed:
-                folder.remove_if_unused()
 
 
 @contextmanager
@@ -216,7 +163,7 @@ def start_run(
     run = Run(study, options, new_record(command, study, options, model or {}, free or {}), free or {})
     with ExitStack() as stack:
         if run.folder:
-            stack.enter_context(run._holding(run.folder))
+            stack.enter_context(holding(run.folder, run.record, run.engine.step, run.save))
         stack.enter_context(recording_notices(run.record["notices"]))
         stack.enter_context(one_blas_thread())
         scheduler = options.get("scheduler")

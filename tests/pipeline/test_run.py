@@ -10,17 +10,12 @@ import pandas as pd
 import pytest
 
 import hpcnet
+from hpcnet.cluster.job_array import StepDone
 from hpcnet.errors import InputError
-from hpcnet.pipeline import run as run_module
 from hpcnet.pipeline.result import Result
 from hpcnet.pipeline.run import start_run
 from tests.cluster.tasks import draws, joined
 from tests.conftest import import_small_cross
-
-
-@pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    monkeypatch.setattr(run_module, "_write_report", lambda result: None)
 
 
 @pytest.fixture
@@ -32,6 +27,7 @@ def toy(small_cross, tmp_path):
         with start_run(
             name, study, options, model={"prior": prior}, free={"seeds": seeds, "cut": cut}
         ) as run:
+            run.write("before", {})
             values = []
             for result in run.engine.scatter("seeds", draws, run.seed, seeds, batch=2, ensemble=True):
                 values.append(result)
@@ -188,6 +184,17 @@ def test_the_same_command_finishes_after_the_disk_took_no_more(toy, tmp_path):
     resumed = toy()
     assert resumed.record["seeds_reused"] == 6
     pd.testing.assert_frame_equal(resumed.table("edges"), toy(out=None).table("edges"))
+
+
+def test_a_job_array_adds_seeds_to_a_finished_run(toy, monkeypatch):
+    expected = toy(seeds=20, out=None).table("edges")
+    toy()
+    for step in ("prepare", "2/2", "1/2"):
+        monkeypatch.setenv("HPCNET_ARRAY_STEP", step)
+        with pytest.raises(StepDone):
+            toy(seeds=20)
+    monkeypatch.setenv("HPCNET_ARRAY_STEP", "reduce")
+    pd.testing.assert_frame_equal(toy(seeds=20).table("edges"), expected)
 
 
 def test_a_newer_format_is_refused(toy, tmp_path):
