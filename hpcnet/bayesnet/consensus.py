@@ -40,7 +40,8 @@ def remove_loops(edges: pd.DataFrame) -> pd.DataFrame:
     ends, nodes = pd.factorize(pd.concat([edges["source"], edges["target"]]))
     source, target = np.split(ends.astype(np.int64), 2)
     kept = np.zeros(len(edges), np.bool_)
-    _keep_acyclic(source, target, kept, *np.full((3, len(nodes)), -1), np.empty(len(edges), np.int64))
+    last_in, seen, stack = np.full((3, len(nodes)), -1)
+    _keep_acyclic(source, target, kept, last_in, seen, stack, np.empty(len(edges), np.int64))
     return edges[kept]
 
 

@@ -78,7 +78,7 @@ def _causality_task(tests: _Tests, start: int, stop: int) -> Arrays:
 
 def _test_tile(tests: _Tests, tile: slice) -> Array:
     genes = tests.expression[tests.pairs[tile].T]
-    observed = ~np.isnan(genes).any(axis=0)
+    observed = ~np.isnan(genes[0] + genes[1])
     first, second = np.nan_to_num(genes)
     positions = tests.positions[tile]
     statistic, best = causality.pleiotropy(first, second, tests.loci[positions])
