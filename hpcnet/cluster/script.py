@@ -15,21 +15,27 @@ INTERFACE_VARIABLE = "HPCNET_INTERFACE"
 _REQUEUE = """\
 # Work is saved as it is done. Near the time limit the job goes back in the queue, and then resumes.
 started=$(date +%s)
+saved_nothing() {{
+  [ -z "$(find {checkpoints} -name '*.ckpt' -newermt "@$started" -print -quit)" ]
+}}
 requeue() {{
-  saved=$(find {checkpoints} -name '*.ckpt' -newermt "@$started" -print -quit || true)
-  if [ -n "$saved" ] || [ "${{SLURM_RESTART_COUNT:-0}}" = 0 ]; then
-    echo "The time limit is near: requeueing." >&2
-    scontrol requeue "{job}" || true
-  else
-    echo "The time limit is near, and this attempt saved nothing. Submit again with more --time." >&2
+  if [ "${{SLURM_RESTART_COUNT:-0}}" != 0 ] && saved_nothing; then
+    echo "The time limit is near, and nothing new is saved. If the job ends here, give it more --time." >&2
+    while saved_nothing; do
+      kill -0 $run 2>/dev/null || return 0
+      sleep 1
+    done
   fi
+  echo "The time limit is near: requeueing." >&2
+  scontrol requeue "{job}" || true
 }}
 trap requeue USR1
 
 {command} &
+run=$!
 # A signal ends `wait` early, so wait until the command itself has ended.
-while kill -0 $! 2>/dev/null; do wait $! || true; done
-wait $!
+while kill -0 $run 2>/dev/null; do wait $run || true; done
+wait $run
 """
 
 

@@ -1,4 +1,4 @@
-"""`python -m tests.cluster.kills STUDY FOLDER SEEDS KILLS`: kill runs at random moments, and resume them.
+"""`python -m tests.cluster.kills STUDY FOLDER METHOD SEEDS KILLS`: kill runs at random moments, and resume them.
 
 Each attempt is a fork of this warm process, so the kills fall in the run and not in Python's start-up.
 """
@@ -9,12 +9,14 @@ import sys
 import time
 from pathlib import Path
 
-import hpcnet
+import hpcnet.pipeline.report
 
 
-def main(study, folder, seeds, kills):
+def main(study, folder, method, seeds, kills):
+    hpcnet.pipeline.report.report = lambda result: None  # drawing takes longest, and would get most kills
+
     def attempt(number, workers=1):
-        hpcnet.network(study, method="zhu", seeds=seeds, workers=workers, out=folder / str(number))
+        hpcnet.network(study, method=method, seeds=seeds, workers=workers, out=folder / str(number))
 
     attempt("warm")
     started = time.perf_counter()
@@ -36,4 +38,4 @@ def main(study, folder, seeds, kills):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]), int(sys.argv[5]))

@@ -31,8 +31,13 @@ def test_two_workers_and_another_chunking(expected_edges, tmp_path):
     assert (tmp_path / "run" / "edges.tsv").read_bytes() == expected_edges
 
 
-def test_twenty_kills(expected_edges, small_cross, tmp_path):
-    assert_clean(run(sys.executable, "-m", "tests.cluster.kills", small_cross, tmp_path, SEEDS, 20, cwd=ROOT))
+@pytest.mark.parametrize(("method", "seeds"), [("zhu", 2000), ("joint", 6)])
+def test_twenty_kills(small_cross, tmp_path, method, seeds):
+    assert_clean(
+        run(sys.executable, "-m", "tests.cluster.kills", small_cross, tmp_path, method, seeds, 20, cwd=ROOT)
+    )
+    expected_edges = (tmp_path / "timed" / "edges.tsv").read_bytes()
+    assert expected_edges.count(b"\n") > 50
     resumed = list(tmp_path.glob("[0-9]*"))
     assert resumed
     for folder in resumed:

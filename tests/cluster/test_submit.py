@@ -54,6 +54,17 @@ def test_awkward_paths_stay_data(dry_run, small_cross, tmp_path):
     assert "--mem=1\n" not in script.partition("set -e")[0]
 
 
+def test_a_repeat_that_saves_nothing_is_not_requeued_again(dry_run, small_cross):
+    warned = "import os, signal, time; os.kill(os.getppid(), signal.SIGUSR1); time.sleep(0.5); exit(3)"
+    profile = f"python: |\n  {shlex.join([sys.executable, '-c', warned])}\n"
+    script = dry_run("--", "network", small_cross, "--out", "run", profile=profile).stdout
+    environment = {"SLURM_RESTART_COUNT": "1", "PATH": "/usr/bin:/bin"}
+    done = subprocess.run(["bash", "-c", script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 3
+    assert "more --time" in done.stderr
+    assert "requeueing" not in done.stderr
+
+
 def test_an_array_is_three_jobs_and_an_import_always_one(dry_run, small_cross):
     script = dry_run("--array", 5, "--", "network", small_cross, "--out", "run").stdout
     assert (script.count("#!/bin/bash"), script.count("#SBATCH --array=1-5")) == (3, 1)
