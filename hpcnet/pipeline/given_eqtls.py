@@ -1,6 +1,8 @@
 """The table of `--eqtl`: each gene's own marker."""
 
 import logging
+from collections import Counter
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -23,37 +25,42 @@ def read_eqtls(source: Source, study: Study) -> pd.DataFrame:
     """The checked pairs of gene and marker. A gene keeps its markers in the order given."""
     label = source_name(source)
     table = read_table(source, _COLUMNS, known=study.genes.index)
-    table = table[table["marker"] != ""].drop_duplicates()
-    if table.empty:
+    pairs = dict.fromkeys(zip(table["gene"].tolist(), table["marker"].tolist(), strict=True))
+    listed = sorted((pair for pair in pairs if pair[1]), key=itemgetter(0))
+    if not listed:
         raise InputError(f"{label} lists no eQTL. Give one gene and its marker a row.")
+    table = pd.DataFrame(listed, columns=list(_COLUMNS))
     # What the import dropped, such as a marker that does not vary, is not the user's slip.
     gone = np.zeros(len(table), bool)
-    for kind, ids in (("gene", study.genes.index), ("marker", study.markers.index)):
-        absent = ~table[kind].isin(ids)
-        dropped = absent & table[kind].isin(study.dropped["id"])
-        for row in table[absent & ~dropped].head(1).itertuples():
+    for end, (kind, ids) in enumerate((("gene", study.genes.index), ("marker", study.markers.index))):
+        absent = np.flatnonzero(ids.get_indexer(table[kind]) < 0)
+        dropped = set(study.dropped["id"]) if len(absent) else set()
+        for pair in (listed[row] for row in absent if listed[row][end] not in dropped):
             raise InputError(
-                f"{label}, row {row.gene}, {row.marker}: the study has no {kind} {getattr(row, kind)!r}. "
+                f"{label}, row {', '.join(pair)}: the study has no {kind} {pair[end]!r}. "
                 f"Its {kind}s are named like {ids[0]!r}; correct or remove the row."
             )
-        gone |= dropped.to_numpy()
-    if gone.any():
-        log.warning("%d rows of %s name what the import dropped, and are left out.", gone.sum(), label)
-    table = table[~gone]
-    counts = table["gene"].value_counts()
-    if counts.max() > MOST_GIVEN:
+        gone[absent] = True
+    gene, count = Counter(gene for gene, _ in listed).most_common(1)[0]
+    if count > MOST_GIVEN:
         raise InputError(
-            f"{label} gives {counts.max()} markers for {counts.idxmax()}, and the most is {MOST_GIVEN}. "
+            f"{label} gives {count} markers for {gene}, and the most is {MOST_GIVEN}. "
             "List only the markers that act on the gene itself."
         )
-    return table.sort_values("gene", kind="stable", ignore_index=True)
+    if gone.any():
+        log.warning("%d rows of %s name what the import dropped, and are left out.", gone.sum(), label)
+        return table[~gone]
+    return table
 
 
 def marker_rows(table: pd.DataFrame | None, genes: pd.Index, markers: pd.Index) -> Array:
     """(genes, any): the rows of each gene's given markers, padded with -1."""
-    if table is None:
-        return np.full((len(genes), 1), -1)
-    gene, place = genes.get_indexer(table["gene"]), table.groupby("gene").cumcount().to_numpy()
-    rows = np.full((len(genes), place.max(initial=0) + 1), -1)
-    rows[gene[gene >= 0], place[gene >= 0]] = markers.get_indexer(table["marker"])[gene >= 0]
-    return rows
+    rows, filled = np.full((len(genes), MOST_GIVEN), -1), np.zeros(len(genes), int)
+    if table is not None:
+        for gene, marker in zip(
+            genes.get_indexer(table["gene"]), markers.get_indexer(table["marker"]), strict=True
+        ):
+            if gene >= 0:
+                rows[gene, filled[gene]] = marker
+                filled[gene] += 1
+    return rows[:, : max(1, filled.max())]

@@ -25,14 +25,14 @@ def shortest_loops(sources: Array, targets: Array, genes: int) -> list[tuple[int
     graph, loops = _graph(sources, targets, genes), set()
     for members in _strong_components(graph):
         inside = graph[members][:, members]
-        into = inside.T.tocsr()
+        into, names = inside.T.tocsr(), members.tolist()
         for gene in range(len(members)):
-            came_from = breadth_first_order(inside, gene)[1]
-            for parent in into.indices[into.indptr[gene] : into.indptr[gene + 1]]:
+            came_from = breadth_first_order(inside, gene)[1].data
+            for parent in into.indices[into.indptr[gene] : into.indptr[gene + 1]].tolist():
                 path = [parent]
                 while path[-1] != gene:
                     path.append(came_from[path[-1]])
-                loop = members[path[::-1]].tolist()
+                loop = [names[step] for step in reversed(path)]
                 first = loop.index(min(loop))
                 loops.add(tuple(loop[first:] + loop[:first]))
     return sorted(loops)

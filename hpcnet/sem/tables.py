@@ -66,7 +66,9 @@ def loop_table(edges: pd.DataFrame, ids: pd.Index, genes: int) -> pd.DataFrame:
     score = np.minimum.reduceat(edges["score"].to_numpy()[steps], starts)
     labels = ids[:genes].tolist()
     columns = {
-        "loop": np.array([" -> ".join(labels[gene] for gene in (*loop, loop[0])) for loop in loops], object),
+        "loop": np.array(
+            [" -> ".join([labels[gene] for gene in (*loop, loop[0])]) for loop in loops], object
+        ),
         "length": lengths,
         "score": score,
         "gain": gain,

@@ -1,5 +1,7 @@
 """Structural equations: LRBI against the paper's loop in numpy, and the default method at genome size."""
 
+import logging
+
 from tests.benchmarks.harness import Row, benchmark, measure, run_hpcnet, shared_data
 
 
@@ -46,6 +48,7 @@ def lrbi(folder):
     import hpcnet
     from jobs.dong2013.yeast import gene_ids
 
+    logging.getLogger("hpcnet").setLevel(logging.ERROR)
     study = import_yeast(folder)
     genes = list(gene_ids(study).values())
     ours = measure(lambda: hpcnet.sem(study, method="lrbi", only_genes=genes), repeat=10, warm=True)
@@ -56,7 +59,10 @@ def lrbi(folder):
         measure(lambda once=once: papers_loop(expression, markers, once)) for once in (False, True)
     )
     work = "LRBI, 35 yeast genes, API"
-    yield Row(work, ours, plain, "the paper's loop in numpy", floor=50)
+    sampler = ours.value.record["seconds"]["regressions"]
+    yield Row(
+        work, ours, plain, "the paper's loop in numpy", floor=50, note=f"the sampler is {sampler:g} s of it"
+    )
     yield Row(
         work, ours, tuned, "the same, factorised once", floor=2, note="the peer reads and writes nothing"
     )
