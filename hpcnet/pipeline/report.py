@@ -35,7 +35,7 @@ def report(
     figures: Location | None = None,
     format: str = "pdf",
 ) -> Path:
-    """Write the report of a finished run again, as report.html in its folder or as `out`, and return its path.
+    """Write the report of a finished run again, as report.html in its folder or as `out`. Returns its path.
 
     `truth` is a table of source and target to score the network against; a simulated study brings its own.
     `figures` is a folder that also gets each plot as a file, in the `format` pdf, svg or png.

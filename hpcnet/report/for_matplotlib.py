@@ -44,8 +44,10 @@ def to_matplotlib(plot: Plot, figure: Any = None) -> Any:
         axes.spines[["top", "right"]].set_visible(False)
         axes.spines[:].set_linewidth(0.6)
         axes.tick_params(labelsize=LETTERING["fontsize"], length=2.5, width=0.6)
-        _set_axis(axes.yaxis, panel.y, axes.set_ylim, axes.axhspan)
-        _set_axis(axes.xaxis, plot.x, axes.set_xlim, axes.axvspan)
+        _set_axis(axes.yaxis, panel.y, axes.set_ylim)
+        for band in plot.x.bands:
+            axes.axvspan(*band, color=BAND, linewidth=0, zorder=0)
+        _set_axis(axes.xaxis, plot.x, axes.set_xlim)
         axes.label_outer(remove_inner_ticks=True)
     if legend:
         _add_legend(column[0], legend, 4 if plot.width == WIDE else 2)
@@ -53,12 +55,10 @@ def to_matplotlib(plot: Plot, figure: Any = None) -> Any:
     return figure
 
 
-def _set_axis(drawn: Any, axis: Axis, set_limits: Any, shade: Any) -> None:
+def _set_axis(drawn: Any, axis: Axis, set_limits: Any) -> None:
     drawn.set_label_text(axis.title, **LETTERING)
     if axis.ticks is not None:
         drawn.set_ticks([place for place, _ in axis.ticks], [label for _, label in axis.ticks], **LETTERING)
-    for band in axis.bands:
-        shade(*band, color=BAND, alpha=0.7, linewidth=0, zorder=0)
     if axis.limits:
         set_limits(*axis.limits)
 
@@ -80,8 +80,9 @@ def _draw(axes: Axes, layer: Layer, order: int) -> Any:
         case Bars():
             return axes.bar(layer.x, layer.y, layer.thickness, **style)
         case Labels():
+            style |= LETTERING | {"fontsize": LETTERING["fontsize"] * layer.scale}
             for x, y, text in zip(layer.x, layer.y, layer.text, strict=True):
-                axes.text(x, y, text, ha=layer.align, va="center", **style, **LETTERING)
+                axes.text(x, y, text, ha=layer.align, va="center", **style)
             return None
 
 

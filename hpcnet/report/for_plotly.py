@@ -32,8 +32,7 @@ def to_plotly(plot: Plot) -> dict[str, Any]:
         y = f"y{_suffix(number)}"
         domain = [(top - panel.height) / inner, top / inner]
         layout[f"yaxis{_suffix(number)}"] = _axis(panel.y) | {"domain": domain}
-        layout["shapes"] += [_band("x", band, f"{y} domain", (0, 1)) for band in plot.x.bands]
-        layout["shapes"] += [_band("x domain", (0, 1), y, band) for band in panel.y.bands]
+        layout["shapes"] += [_band(start, end, y) for start, end in plot.x.bands]
         traces += [_trace(layer) | {"yaxis": y} for layer in panel.layers]
         top -= panel.height + GAP
     return {"data": traces, "layout": layout}
@@ -64,10 +63,9 @@ def _axis(axis: Axis) -> dict[str, Any]:
     return drawn
 
 
-def _band(xref: str, x: tuple[float, float], yref: str, y: tuple[float, float]) -> dict[str, Any]:
-    corners = dict(zip(("x0", "x1", "y0", "y1"), map(float, (*x, *y)), strict=True))
-    style = {"type": "rect", "fillcolor": BAND, "opacity": 0.7, "line": {"width": 0}, "layer": "below"}
-    return {"xref": xref, "yref": yref, **corners, **style}
+def _band(start: float, end: float, y: str) -> dict[str, Any]:
+    corners = {"x0": float(start), "x1": float(end), "y0": 0, "y1": 1, "yref": f"{y} domain"}
+    return {"type": "rect", "fillcolor": BAND, "line": {"width": 0}, "layer": "below", **corners}
 
 
 def _trace(layer: Layer) -> dict[str, Any]:
@@ -79,7 +77,7 @@ def _trace(layer: Layer) -> dict[str, Any]:
         return trace | {
             "mode": "text",
             "text": _texts(layer.text),
-            "textfont": {"color": layer.colour},
+            "textfont": {"color": layer.colour, "size": TEXT * layer.scale},
             "textposition": "middle right" if layer.align == "left" else "middle center",
             "showlegend": False,
             "cliponaxis": False,

@@ -10,7 +10,7 @@ from hpcnet.arrays import Array
 # After Okabe and Ito: they stay distinct to colour-blind readers.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
-INK, GREY, PALE, BAND = "#1f2933", "#7b8794", "#c5ccd3", "#f2f4f6"
+INK, GREY, PALE, BAND = "#1f2933", "#7b8794", "#c5ccd3", "#f4f6f8"
 
 # Sizes are in CSS pixels. A figure has the same proportions, at the width of a journal's page.
 WIDE, NARROW, TEXT = 1000, 490, 12
@@ -21,7 +21,7 @@ class Axis:
     title: str = ""
     limits: tuple[float, float] | None = None
     ticks: Sequence[tuple[float, str]] | None = None
-    bands: Sequence[tuple[float, float]] = ()  # shaded stretches, such as every other chromosome
+    bands: Sequence[tuple[float, float]] = ()  # stretches that an x axis shades: every other chromosome
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class Labels:
     text: Sequence[str]
     colour: str = INK
     align: str = "center"  # or "left"
+    scale: float = 1
 
 
 Layer = Points | Line | Bars | Cells | Labels
@@ -105,7 +106,7 @@ def guide(x: Sequence[float], y: Sequence[float], name: str = "") -> Line:
 def callouts(
     x: Array, y: Array, text: Sequence[str], span: tuple[float, float], rise: float, ceiling: float
 ) -> list[Layer]:
-    """Labels above their points in a wide plot, each raised by `rise` until it is clear of the earlier ones.
+    """Labels above their points in a wide plot, each raised by `rise` until it is clear of the others.
 
     A label that finds no room under `ceiling` is left out.
     """
@@ -114,8 +115,9 @@ def callouts(
     for across, foot, words in zip(x, y, text, strict=True):
         half = (len(words) + 1) * 0.38 * TEXT * (span[1] - span[0]) / WIDE
         middle, height = min(max(across, span[0] + half), span[1] - half), foot + rise
-        for other, level, reach, _ in sorted(placed, key=lambda label: label[1]):
-            if abs(other - middle) < half + reach and abs(level - height) < rise:
+        points = [(other, level, 0.0, "") for other, level in zip(x, y, strict=True) if level > foot]
+        for other, level, reach, _ in sorted(placed + points, key=lambda obstacle: obstacle[1]):
+            if abs(other - middle) < half + reach and abs(level - height) < (rise if reach else 0.7 * rise):
                 height = level + rise
         if height + rise / 2 <= ceiling:
             placed.append((middle, height, half, words))

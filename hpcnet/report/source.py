@@ -68,6 +68,8 @@ class Source:
         """The score at which the consensus was cut."""
         if self.settings.get("threshold") is not None:
             return float(self.settings["threshold"])
+        if self.command == "phenotype":
+            return float(np.floor(self.edges["score"].to_numpy().min(initial=0)))
         return float(self.consensus["score"].min()) if len(self.consensus) else 1.0
 
     @cached_property

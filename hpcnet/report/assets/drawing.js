@@ -6,18 +6,37 @@ const NODE_STYLES = {
   marker: { color: "#e69f00", symbol: "square" },
   trait: { color: "#009e73", symbol: "diamond" },
 };
-const NODE_SIZES = [26, 16, 11]; // by ring
+const NODE_SIZES = [20, 16, 11]; // by ring
+const FONT_SIZES = [14, 12, 11];
+const PLATE = 5; // padding of the box that holds the middle node's name
 const LABEL_ROOM = 92;
 const MOST_SCORE_LABELS = 26;
 const MOST_LEVEL_LABELS = 18; // with more nodes, names point outward
 const ruler = document.createElement("canvas").getContext("2d");
 
+// The name, cut to fit, and half its width.
+function fittedName(name, ring, room) {
+  ruler.font = `${ring ? "" : "bold "}${FONT_SIZES[ring]}px ${FONT}`;
+  let text = name;
+  for (let end = Math.min(name.length, 40); ruler.measureText(text).width > room; end--) {
+    text = `${name.slice(0, end)}…`;
+  }
+  return { text: plotlyText(text), half: ruler.measureText(text).width / 2 };
+}
+
+// How far a node reaches in a direction. The middle one is a box around its name.
+function reach(node, cos, sin) {
+  if (node.ring) return NODE_SIZES[node.ring] / 2;
+  const { half } = fittedName(node.name, 0, 150);
+  return Math.min((half + PLATE + 2) / Math.abs(cos), (FONT_SIZES[0] / 2 + PLATE + 4) / Math.abs(sin));
+}
+
 // Points along the edge, from rim to rim. A bend keeps an edge apart from its reverse.
 function edgePath(from, to, bend) {
   const [dx, dy] = [to.x - from.x, to.y - from.y];
   const length = Math.hypot(dx, dy);
-  const start = (NODE_SIZES[from.ring] / 2 + 1) / length;
-  const end = 1 - Math.min((NODE_SIZES[to.ring] / 2 + 7) / length, 0.45);
+  const start = (reach(from, dx / length, dy / length) - 1) / length;
+  const end = 1 - Math.min((reach(to, dx / length, dy / length) + 7) / length, 0.7);
   const lift = bend * Math.max(1, 70 / length);
   return Array.from({ length: 13 }, (_, i) => {
     const t = start + ((end - start) * i) / 12;
@@ -74,7 +93,7 @@ function nodeTrace(nodes) {
     mode: "markers",
     marker: {
       size: nodes.map(({ ring }) => NODE_SIZES[ring]),
-      color: nodes.map((node) => (node.ring === 0 && node.kind === "gene" ? "#1f2933" : style(node).color)),
+      color: nodes.map((node) => style(node).color),
       symbol: nodes.map((node) => style(node).symbol),
       line: { color: "#52606d", width: 1 },
       opacity: 1,
@@ -85,27 +104,40 @@ function nodeTrace(nodes) {
   };
 }
 
-function nodeLabel(node, outward) {
-  const size = [14, 12, 11][node.ring];
-  ruler.font = `${size}px ${FONT}`;
-  let text = node.name;
-  const room = outward ? LABEL_ROOM - 4 : 150;
-  for (let end = Math.min(text.length, 40); ruler.measureText(text).width > room; end--) text = `${node.name.slice(0, end)}…`;
-  const half = ruler.measureText(text).width / 2;
-  const [cos, sin, rim] = [Math.cos(node.angle), Math.sin(node.angle), NODE_SIZES[node.ring] / 2 + 4];
-  const label = { x: node.x, y: node.y, showarrow: false, font: { size }, borderpad: 0, text: plotlyText(text) };
-  if (node.ring === 0 || node.branches) {
-    const weight = node.ring ? "normal" : "bold";
-    return { ...label, yshift: (sin < 0 ? -1 : 1) * (rim + 7), bgcolor: "#ffffffd9", font: { size, weight } };
+// The direction from a node that is furthest from its edges, where a name hides no arrowhead.
+function clearestAngle(node, edges) {
+  const taken = edges
+    .flatMap(({ from, to, path }) => (from === node ? [path[2]] : to === node ? [path.at(-3)] : []))
+    .map(({ x, y }) => Math.atan2(y - node.y, x - node.x))
+    .sort((a, b) => a - b);
+  const gaps = taken.map((angle, i) => (taken[i + 1] ?? taken[0] + 2 * Math.PI) - angle);
+  const widest = gaps.indexOf(Math.max(...gaps));
+  return taken[widest] + gaps[widest] / 2;
+}
+
+function nodeLabel(node, edges, crowded) {
+  const outward = crowded && node.ring && !node.branches;
+  const { text, half } = fittedName(node.name, node.ring, outward ? LABEL_ROOM - 4 : node.ring ? 110 : 150);
+  const size = FONT_SIZES[node.ring];
+  const label = { x: node.x, y: node.y, showarrow: false, font: { size }, borderpad: 0, text };
+  if (!node.ring) {
+    const bgcolor = node.kind === "trait" ? "#00745a" : "#1f2933";
+    return { ...label, bgcolor, borderpad: PLATE, font: { size, color: "#ffffff", weight: "bold" } };
   }
-  if (!outward) return { ...label, xshift: cos * (rim + half), yshift: sin * (rim + 7) };
-  const textangle = (-Math.atan(sin / cos) * 180) / Math.PI;
-  return { ...label, textangle, xshift: cos * (rim + half), yshift: sin * (rim + half) };
+  const angle = node.branches ? clearestAngle(node, edges) : node.angle;
+  const [cos, sin, rim] = [Math.cos(angle), Math.sin(angle), NODE_SIZES[node.ring] / 2 + 4];
+  if (outward) {
+    const textangle = (-Math.atan(sin / cos) * 180) / Math.PI;
+    return { ...label, textangle, xshift: cos * (rim + half), yshift: sin * (rim + half) };
+  }
+  const aside = Math.max(-1, Math.min(2 * cos, 1));
+  const bgcolor = node.branches ? "#ffffffcc" : undefined;
+  return { ...label, bgcolor, xshift: cos * rim + aside * half, yshift: sin * (rim + 6) };
 }
 
 function scoreLabel({ path, label, sign, outward }) {
   const font = { size: 10, color: SIGN_COLOURS[sign] };
-  return { ...path[outward ? 8 : 4], text: label, showarrow: false, font, bgcolor: "#ffffff", borderpad: 0 };
+  return { ...path[outward ? 7 : 5], text: label, showarrow: false, font, bgcolor: "#ffffff", borderpad: 0 };
 }
 
 function drawGraph(box, nodes, edges, chosen, directed) {
@@ -131,7 +163,7 @@ function drawGraph(box, nodes, edges, chosen, directed) {
     hoverlabel: { bgcolor: "#ffffff", font: { color: "#1f2933" } },
     annotations: [
       ...(spokes.length <= MOST_SCORE_LABELS ? spokes.map(scoreLabel) : []),
-      ...nodes.map((node) => nodeLabel(node, nodes.length > MOST_LEVEL_LABELS)),
+      ...nodes.map((node) => nodeLabel(node, edges, nodes.length > MOST_LEVEL_LABELS)),
     ],
   };
   return Plotly.react(box, traces, layout, plotlyConfig("network"));

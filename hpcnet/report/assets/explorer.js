@@ -27,7 +27,8 @@ async function showExplorer(figure, network) {
   const spellings = nodes.id.map((id, row) => [id.toLowerCase(), nodes.name[row].toLowerCase()]);
   const state = { focus: network.focus, threshold: network.threshold, chosen: null };
 
-  const passes = (edge) => score[edge] >= state.threshold && (byId("markers").checked || !isMarkerEdge(edge));
+  const strong = (edge) => score[edge] >= state.threshold - 1e-7; // a score may have been rounded to float32
+  const passes = (edge) => strong(edge) && (byId("markers").checked || !isMarkerEdge(edge));
   const edgesAt = (node) => touching[node].filter(passes);
   const fullName = (node) => nodes.name[node] + (nodes.name[node] === nodes.id[node] ? "" : ` (${nodes.id[node]})`);
   const edgeName = (edge) => `${nodes.name[source[edge]]} ${network.directed ? "→" : "—"} ${nodes.name[target[edge]]}`;
@@ -40,6 +41,8 @@ async function showExplorer(figure, network) {
     const inward = Math.sign(from.x * to.y - from.y * to.x) || 1;
     return {
       row,
+      from,
+      to,
       faint,
       path: edgePath(from, to, mutual ? 0.07 : faint ? 0.16 * inward : 0),
       sign: sign[row],
@@ -60,7 +63,7 @@ async function showExplorer(figure, network) {
     const branching = new Set(inner.filter(({ outer }) => outer.length).map(({ node }) => node));
     const drawnNodes = [...places].map(([row, place]) => {
       const facts = { name: nodes.name[row], kind: nodes.kind[row], title: fullName(row) };
-      return { row, ...place, ...facts, branches: branching.has(row) };
+      return Object.assign(place, facts, { row, branches: branching.has(row) });
     });
     const within = [...places.keys()]
       .flatMap((node) => edgesAt(node).filter((edge) => source[edge] === node && places.has(target[edge])))
@@ -68,11 +71,13 @@ async function showExplorer(figure, network) {
       .map((edge) => drawnEdge(edge, places));
     const crossing = within.filter(({ faint }) => faint);
     const drawnEdges = [...within.filter(({ faint }) => !faint), ...crossing.slice(0, MOST_CROSS_EDGES)];
-    const passing = amongGenes.filter((edge) => score[edge] >= state.threshold).length;
+    const passing = amongGenes.filter(strong);
+    const agreed = passing.filter((edge) => edges.consensus?.[edge] !== "no").length;
     const undrawn = within.length - drawnEdges.length;
     const omitted = [leftOut && counted(leftOut, "further node"), undrawn && counted(undrawn, "weaker cross-link")];
     byId("status").textContent =
-      `${counted(passing, "edge")} in the whole network at this threshold. ` +
+      `${counted(passing.length, "edge")} in the whole network at this threshold` +
+      (agreed < passing.length ? `, ${agreed.toLocaleString("en")} of them in the consensus. ` : ". ") +
       `Drawn: ${counted(drawnNodes.length, "node")} and ${counted(drawnEdges.length, "edge")}` +
       (leftOut || undrawn ? `; no room for ${omitted.filter(Boolean).join(" and ")}.` : ".");
     return drawGraph(box, drawnNodes, drawnEdges, state.chosen, network.directed);
@@ -104,7 +109,7 @@ async function showExplorer(figure, network) {
       const size = group.length > MOST_LISTED ? `strongest ${MOST_LISTED} of ${group.length}` : group.length;
       return [element("h4", {}, `${title} (${size})`), ...group.slice(0, MOST_LISTED).map(line)];
     });
-    const weaker = touching[state.focus].filter((edge) => score[edge] < state.threshold).length;
+    const weaker = touching[state.focus].filter((edge) => !strong(edge)).length;
     if (weaker) parts.push(element("p", {}, `${counted(weaker, "edge")} below the threshold.`));
     byId("neighbours").replaceChildren(...parts);
   }

@@ -1,7 +1,7 @@
 // Which nodes around a gene are drawn, and where: the gene in the middle, and each further step on a ring.
 
 const MOST_NEIGHBOURS = 48;
-const MOST_FOR_TWO_STEPS = 20; // neighbours; more leave no room for a second ring
+const MOST_FOR_TWO_STEPS = 14; // neighbours; more leave no room for a second ring
 const MOST_OUTER = 44;
 
 // `edgesAt(node)` gives the edges that pass the threshold, strongest first.
@@ -39,7 +39,7 @@ function placeNodes(focus, inner, radius) {
   const width = ({ outer }) => Math.max(outer.length, 1.6);
   const total = (branches) => branches.reduce((sum, branch) => sum + width(branch), 0);
   const unit = (2 * Math.PI) / total(inner);
-  const innerRadius = radius * (twoRings ? 0.54 : inner.length > 8 ? 1 : 0.75);
+  const innerRadius = radius * (twoRings ? 0.58 : inner.length > 8 ? 1 : 0.75);
   let angle = Math.PI / 2 + (unit * total(inner.filter(({ upstream }) => upstream))) / 2;
   for (const branch of inner) {
     const middle = angle - (unit * width(branch)) / 2;

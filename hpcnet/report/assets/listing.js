@@ -1,6 +1,7 @@
 // A table to filter, sort and page through.
 
 const PAGE_ROWS = 10;
+const HEADINGS = { lod: "LOD", cm: "cM", auc_alone: "AUC alone" };
 
 function showListing(figure, listing, explorer) {
   const columns = listing.columns.map(decodeColumn).filter(({ values }) => values.some(isKnown));
@@ -50,7 +51,7 @@ function showListing(figure, listing, explorer) {
   }
 
   const headings = columns.map((column) => {
-    const button = element("button", {}, column.name.replaceAll("_", " "));
+    const button = element("button", {}, HEADINGS[column.name] ?? column.name.replaceAll("_", " "));
     const heading = element("th", { className: column.numeric ? "number" : "" }, button);
     button.onclick = () => sortBy(column, heading);
     return heading;

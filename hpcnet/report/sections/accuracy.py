@@ -10,7 +10,7 @@ from hpcnet.report.words import count, percent
 from hpcnet.simulate.scoring import area, precision_recall
 
 MOST_POINTS = 600
-MEASURES = {"directed": ("with direction", BLUE), "undirected": ("ignoring direction", ORANGE)}
+MEASURES = {"undirected": ("ignoring direction", ORANGE), "directed": ("with direction", BLUE)}
 
 
 def accuracy(run: Source) -> Section:
@@ -37,8 +37,8 @@ def accuracy(run: Source) -> Section:
         rows |= {"Precision of the consensus": f"{precision:.3f}", "Recall of the consensus": f"{recall:.3f}"}
         section.findings.append(
             Finding(
-                f"{percent(precision)} of the edges are right, and {percent(recall)} of the true edges were found.",
-                f"The true network has {count(len(run.truth), 'edge')}. An edge is right only if its direction is. "
+                f"{percent(precision)} of the edges are right, and {percent(recall)} of the truth was found.",
+                f"Precision and recall against {count(len(run.truth), 'true edge')}, direction included. "
                 f"Average precision over all thresholds is {rows['Average precision, with direction']}.",
             )
         )

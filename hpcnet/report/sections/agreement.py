@@ -21,7 +21,8 @@ def agreement(run: Source) -> Section:
     if run.command == "phenotype" or run.edges.empty:
         return section
     if (shared := found.get("shared_edges")) is not None:
-        detail = f"Two independent halves of the {run.settings['seeds']:,} seeds share {percent(shared)} of their edges"
+        seeds = run.settings["seeds"]
+        detail = f"Two independent halves of the {seeds:,} seeds share {percent(shared)} of their edges"
         if found["correlation"] is not None:
             detail += f", and their scores have a correlation of {found['correlation']:.2f}"
         section.findings.append(

@@ -101,7 +101,7 @@ def _panel(
 ) -> Panel:
     assert x.limits is not None
     (left, right), lod = x.limits, numbers(rows["lod"])
-    top = 1.12 * max(lod.max(), threshold or 0, 1)
+    top = 1.34 * max(lod.max(), threshold or 0, 1)
     inside = np.flatnonzero((across >= left) & (across <= right))
     column = ((across[inside] - left) / (right - left) * COLUMNS).astype(int)
     order = np.lexsort((-lod[inside], column))
@@ -118,7 +118,7 @@ def _panel(
         layers.append(Line(path[0], path[1], BLUE, width=1.4, hover=hover))
     if left <= home <= right:
         layers.append(Points(np.array([home]), np.array([0.06 * top]), RED, size=8))
-    crowded = len(kept) and across[kept[lod[kept].argmax()]] < left + 0.2 * (right - left)
-    corner = left + (right - left) * (0.3 if crowded else 0.01)
-    layers.append(Labels(np.array([corner]), np.array([0.86 * top]), [name], align="left"))
-    return Panel(Axis("LOD", (0, top)), layers, 92)
+    layers.append(
+        Labels(np.array([left + 0.008 * (right - left)]), np.array([0.89 * top]), [name], align="left")
+    )
+    return Panel(Axis("LOD", (-0.02 * top, top)), layers, 96)

@@ -7,7 +7,7 @@ from hpcnet.arrays import Array
 from hpcnet.report.blocks import MOST_ROWS, Finding, Listing, Section
 from hpcnet.report.columns import numbers
 from hpcnet.report.genome import GenomeAxis
-from hpcnet.report.plots import BLUE, PALE, RED, Axis, Bars, Layer, Panel, Plot, Points, callouts
+from hpcnet.report.plots import BLUE, PALE, RED, Axis, Bars, Layer, Line, Panel, Plot, Points, callouts
 from hpcnet.report.sections.hotspots import ranked_hotspots
 from hpcnet.report.source import Source
 from hpcnet.report.words import count, series, short
@@ -15,6 +15,7 @@ from hpcnet.report.words import count, series, short
 FDR = 0.05
 MOST_POINTS = 10_000  # a browser draws this many in a moment
 BINS = 250
+CLUSTER = 10  # times the peaks of an average bin
 LABELLED = 14
 COLUMNS = ["gene", "name", "marker", "chrom", "cm", "bp", "lod", "cis", "effect", "q"]
 
@@ -27,6 +28,8 @@ def eqtl(run: Source) -> Section:
     if peaks.empty:
         return section
     if run.genome:
+        if not run.result.has("hotspots"):
+            section.findings += _clusters(run, run.genome, peaks)
         section.blocks.append(_map(run, run.genome, peaks))
     table = peaks.head(MOST_ROWS).filter(COLUMNS).dropna(axis=1, how="all")
     caption = (
@@ -39,10 +42,11 @@ def eqtl(run: Source) -> Section:
 
 
 def _finding(run: Source, peaks: pd.DataFrame) -> Finding:
-    sure = peaks[peaks["q"] < FDR]
+    traits = run.settings.get("trait") or []
+    sure = peaks[(peaks["q"] < FDR) & ~peaks["gene"].isin(traits)]
     if sure.empty:
         listed = f"The {count(len(peaks), 'peak')} in eqtl.tsv could be due to chance." if len(peaks) else ""
-        return Finding(f"No eQTL is significant at a false discovery rate of {FDR:.0%}.", listed)
+        return Finding(f"No gene's eQTL is significant at a false discovery rate of {FDR:.0%}.", listed)
     genes = sure["gene"].nunique()
     detail = f"{count(len(sure), 'peak passes', 'peaks pass')} a false discovery rate of {FDR:.0%}"
     if sure["cis"].notna().any():
@@ -58,12 +62,42 @@ def _finding(run: Source, peaks: pd.DataFrame) -> Finding:
     )
 
 
+def _distant(run: Source, peaks: pd.DataFrame) -> Array:
+    """Which peaks are significant and trans, or just significant if no gene has a position."""
+    trans = peaks["cis"].eq(False).to_numpy(bool, na_value=False) | (not run.study["genes_on_map"])
+    return (peaks["q"] < FDR).to_numpy() & trans
+
+
+def _clusters(run: Source, genome: GenomeAxis, peaks: pd.DataFrame) -> list[Finding]:
+    """The tallest bars of the map's top panel, for a run that has no test of hotspots."""
+    distant = peaks[_distant(run, peaks)]
+    bins = np.floor(
+        (genome.place(distant["chrom"], distant[run.unit]) - genome.span[0]) / np.ptp(genome.span) * BINS
+    )
+    groups = distant[run.unit].astype(float).groupby([distant["chrom"], bins])
+    bars = (
+        groups.agg(["size", "median"])
+        .reset_index("chrom")
+        .sort_values("size", ascending=False, kind="stable")
+    )
+    tall = bars[bars["size"] >= CLUSTER * max(len(distant) / BINS, 1)].drop_duplicates("chrom").head(3)
+    if tall.empty:
+        return []
+    loci = run.loci(tall["chrom"], tall["median"])
+    largest = series(f"{locus} ({size:,} peaks)" for locus, size in zip(loci, tall["size"], strict=True))
+    detail = f"Most at {largest}. A network run tests for hotspots and ranks their candidate regulators."
+    return [Finding("Many genes map to the same loci.", detail)]
+
+
 def _map(run: Source, genome: GenomeAxis, peaks: pd.DataFrame) -> Plot:
     across = genome.place(peaks["chrom"], peaks[run.unit])
     sure, cis = (peaks["q"] < FDR).to_numpy(), peaks["cis"].eq(True).to_numpy(bool, na_value=False)
+    layers: list[Layer] = []
     if run.study["genes_on_map"]:
         genes = run.genes.reindex(peaks["gene"])
         up, y, height = genome.place(genes["chrom"], genes["start"]), genome.axis("Gene position"), 640
+        borders = np.repeat(np.ravel(y.bands), 3)
+        layers.append(Line(np.resize([*genome.span, np.nan], len(borders)), borders, PALE, width=0.4))
         caption = "Each point is a peak, larger for a higher LOD score. Cis eQTLs lie on the diagonal, and a "
         caption += "vertical band is one locus that affects many genes."
         kinds = {"trans": (sure & ~cis, BLUE), "cis": (sure & cis, RED)}
@@ -78,15 +112,14 @@ def _map(run: Source, genome: GenomeAxis, peaks: pd.DataFrame) -> Plot:
     if len(drawn) < len(peaks):
         caption += f" Of {len(peaks):,} peaks, the {len(drawn):,} strongest that have a position are drawn."
     sizes = np.clip(1.5 + 0.9 * np.sqrt(numbers(peaks["lod"])), 3, 7.5)
-    layers = []
     for name, (chosen, colour) in ({f"not significant (q ≥ {FDR})": (~sure, PALE)} | kinds).items():
         if len(rows := drawn[chosen[drawn]]):
             hover = _hover(run, peaks.iloc[rows])
             layers.append(Points(across[rows], up[rows], colour, name, sizes[rows], 0.7, hover))
     panels = [Panel(y, layers, height)]
-    if len(distant := across[sure & ~cis & np.isfinite(across)]):
+    if len(distant := across[_distant(run, peaks) & np.isfinite(across)]):
         panels.insert(0, _counts(run, genome, distant))
-        caption += f" The top panel counts the significant {'trans ' * run.study['genes_on_map']}peaks along the genome"
+        caption += f" The top panel counts the significant {panels[0].y.title.lower()} along the genome"
         caption += ", and names the largest hotspots' best candidates." if len(run.table("hotspots")) else "."
     return Plot("eqtl_map", "Where the eQTLs lie", genome.axis("Peak position"), panels, caption)
 
@@ -101,7 +134,7 @@ def _hover(run: Source, peaks: pd.DataFrame) -> list[str]:
 
 def _counts(run: Source, genome: GenomeAxis, positions: Array) -> Panel:
     counts, bounds = np.histogram(positions, BINS, genome.span)
-    filled, top = np.flatnonzero(counts), float(counts.max())
+    filled, top = np.flatnonzero(counts), max(float(counts.max()), 5)
     hover = [count(number, "peak") for number in counts[filled]]
     middles = (bounds[filled] + bounds[filled + 1]) / 2
     layers: list[Layer] = [Bars(middles, counts[filled], BLUE, thickness=bounds[1] - bounds[0], hover=hover)]

@@ -13,6 +13,7 @@ from hpcnet.report.words import count, percent, series
 # The page holds three times the consensus, so that the threshold can be lowered, within these bounds.
 FEWEST_EDGES, MOST_EDGES = 20_000, 100_000
 MOST_MARKER_EDGES = 20_000
+MOST_TRAITS = 3  # among the findings
 NOT_EVIDENCE = [*ENDS, "source_name", "target_name", "source_kind", "target_kind", "sign"]
 
 
@@ -47,33 +48,25 @@ def _findings(run: Source, nodes: pd.DataFrame) -> list[Finding]:
         weaker = f"{count(len(run.edges), 'weaker edge')} can be explored below." if len(run.edges) else ""
         return [Finding("No edge is strong enough for the consensus network.", weaker)]
     linked = pd.concat([kept["source"], kept["target"]]).nunique()
-    detail = f"Each has a {name} of {run.threshold:.2g} or more, and {percent((edge_signs(kept) < 0).mean())} are negative."
+    negative = percent((edge_signs(kept) < 0).mean())
+    detail = f"Each has a {name} of {run.threshold:.2g} or more, and {negative} are negative."
     if run.method == "joint":
         detail += f" By the model's own probabilities, about {percent(1 - kept['score'].mean())} are false."
     if not run.directed:
         detail += " Correlation says nothing about direction or cause."
+    traits = nodes.index[nodes["kind"] == "trait"]
+    among = f"{linked:,} of the {len(nodes):,} {'genes and traits' if len(traits) else 'genes'}"
     size = len(kept) if run.directed else len(np.unique(np.sort(_rows(nodes, kept), axis=0), axis=1).T)
-    findings = [
-        Finding(
-            f"The network has {count(size, 'edge')} among {linked:,} of the {len(nodes):,} genes.", detail
-        )
-    ]
+    findings = [Finding(f"The network has {count(size, 'edge')} among {among}.", detail)]
     hubs = kept["source"].value_counts().head(3)
     if hubs.iloc[0] > 1:
         names = nodes["name"][hubs.index]
         others = series(f"{name} ({size:,})" for name, size in zip(names[1:], hubs[1:], strict=True))
-        headline = f"{names.iloc[0]} has the most {'direct targets' if run.directed else 'partners'}, {hubs.iloc[0]:,}."
+        what = "direct targets" if run.directed else "partners"
+        headline = f"{names.iloc[0]} has the most {what}, {hubs.iloc[0]:,}."
         findings.append(Finding(headline, f"Next: {others}." if others else ""))
-    for trait in nodes.index[nodes["kind"] == "trait"][:3]:
-        parents = nodes["name"][kept["source"][kept["target"] == trait]]
-        verb = "acts" if len(parents) == 1 else "act"
-        headline = f"{count(len(parents), 'node')} {verb} directly on {trait}." if len(parents) else ""
-        if run.directed:
-            findings.append(
-                Finding(headline, f"Strongest first: {series(parents.head(5))}.")
-                if headline
-                else Finding(f"No gene acts directly on {trait} in the consensus.")
-            )
+    if run.directed:
+        findings += [_causes(kept, nodes, trait) for trait in traits[:MOST_TRAITS]]
     if run.result.has("loops"):
         loops = run.table("loops")
         detail = (
@@ -81,6 +74,17 @@ def _findings(run: Source, nodes: pd.DataFrame) -> list[Finding]:
         )
         findings.append(Finding(f"It has {count(len(loops), 'feedback loop')}.", detail))
     return findings
+
+
+def _causes(edges: pd.DataFrame, nodes: pd.DataFrame, trait: str) -> Finding:
+    into = edges[edges["target"] == trait]
+    if into.empty:
+        return Finding(f"The network has no direct cause of {trait}.")
+    best = zip(nodes["name"][into["source"]].head(5), into["score"].head(5), strict=True)
+    causes = series(f"{name} ({score:.2f})" for name, score in best)
+    return Finding(
+        f"The network proposes {count(len(into), 'direct cause')} of {trait}.", f"By score: {causes}."
+    )
 
 
 def _rows(nodes: pd.DataFrame, edges: pd.DataFrame) -> Array:

@@ -47,9 +47,9 @@ def hotspots(run: Source) -> Section:
     headline = count(len(table), "hotspot affects", "hotspots each affect") + " many distant genes."
     section.findings.append(Finding(headline, f"The largest: {largest}."))
     caption = (
-        "A candidate is a gene at the locus, ranked by the evidence that it passes the locus's effect on to the "
-        "targets. Linked genes are hard to tell apart, so look beyond the first. hotspots.tsv has the intervals "
-        "and all candidates."
+        "A candidate is a gene at the locus, ranked by the evidence that it passes the locus's effect on to "
+        "the targets. Linked genes are hard to tell apart, so look beyond the first. hotspots.tsv has the "
+        "intervals and all candidates."
     )
     section.blocks.append(Listing("Hotspots and their candidate regulators", table, caption, link="ID"))
     return section

@@ -3,7 +3,7 @@
 from hpcnet.report.source import Source
 
 SCORES = {
-    "joint": ("Probability", "Share of the sampled networks that have this edge."),
+    "joint": ("Probability", "Share of the sampled networks with this edge."),
     "zhu": ("Seed share", "Share of the independent searches whose best network has this edge."),
     "correlation": ("Correlation size", "The absolute correlation."),
     "likelihood": ("Support", "Share of the resamples that keep this edge, halved if its direction is open."),
@@ -12,9 +12,9 @@ SCORES = {
 PHENOTYPE_SCORE = ("Log Bayes factor", "How much better the target is explained with this edge than without.")
 
 MEANINGS = {
-    "weight": ("Weight", "Direction and size of the target's change with the source."),
+    "weight": ("Weight", "The target's change with the source."),
     "correlation": ("Correlation", "Between the two, with nothing else held fixed."),
-    "curved": ("Curved", "Share of the networks with this edge in which it is not a straight line."),
+    "curved": ("Curved", "How often it has a quadratic term."),
     "reverse": ("Reverse", "Probability of the opposite edge."),
     "prior": ("Genetic prior", "Above 1, the eQTLs favour this edge."),
     "causal": ("Causal", "Share of resamples in which a shared locus acts through the source."),
@@ -26,6 +26,7 @@ MEANINGS = {
     "direction": ("Direction", "What settles it; open if the reverse fits as well."),
     "q": ("q", "False discovery rate at which it passes."),
     "known": ("Known edge", "As given in --known-edges."),
+    "dominance": ("Dominance", "The heterozygote's departure from the midpoint."),
     "cis": ("Cis", "The marker lies at the gene."),
     "own": ("Own eQTL", "The marker acts on this gene directly."),
     "consensus": ("In the consensus", ""),

@@ -12,8 +12,8 @@ ZHU = (
     "expression data in segregating populations. PLoS Computational Biology."
 )
 DONG = (
-    "Dong Z, Song T, Yuan C (2013) Inference of gene regulatory networks from genetic perturbations with linear "
-    "regression model. PLoS ONE 8(12): e83263."
+    "Dong Z, Song T, Yuan C (2013) Inference of gene regulatory networks from genetic perturbations with "
+    "linear regression model. PLoS ONE 8(12): e83263."
 )
 PHENOTYPE = (
     "The network follows “Phenotype prediction by integrative network analysis of SNP and gene expression "
@@ -63,6 +63,8 @@ def _scan(run: Source) -> list[str]:
     elif run.method == "em":
         method = "maximum-likelihood interval mapping"
     sentences = [f"eQTLs were mapped by {method}, with Benjamini-Hochberg q-values."]
+    if not cross and settings.get("maf"):
+        sentences.append(f"Variants with a minor allele frequency below {settings['maf']:g} were left out.")
     if "lod" in record:
         in_cis = f" ({record['cis_lod']:g} in cis)" if record["cis_lod"] != record["lod"] else ""
         sentences.append(f"Peaks were kept from LOD {record['lod']:g}{in_cis}.")
@@ -81,10 +83,10 @@ def _network(run: Source) -> list[str]:
     seeds = settings["seeds"] or 0
     built = {
         "joint": "Bayesian networks of continuous expression were sampled from their posterior in "
-        f"{count(seeds, 'independent chain')}, using {genetics}, and each edge was scored by its probability.",
+        f"{count(seeds, 'independent chain')}, using {genetics}. Each edge was scored by its probability.",
         "zhu": "Expression was discretised to three states, and Bayesian networks were searched from "
-        f"{count(seeds, 'random start')} with priors from {genetics} (Zhu et al. 2007). Each edge was scored by the "
-        "share of the searches that found it.",
+        f"{count(seeds, 'random start')} with priors from {genetics} (Zhu et al. 2007). Each edge was "
+        "scored by the share of the searches that found it.",
         "correlation": "Pairs of genes were scored by the size of their Pearson correlation.",
     }
     sentences = [*(_scan(run) if run.result.has("eqtl") else []), built[run.method]]

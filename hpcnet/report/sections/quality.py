@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from hpcnet.eqtl.swaps import LEAST_EQTLS
 from hpcnet.report.background import count_drops
 from hpcnet.report.blocks import Facts, Finding, Listing, Section
 from hpcnet.report.source import Source
@@ -26,6 +27,12 @@ def quality(run: Source) -> Section:
         caption = "`hpcnet info` describes the import, and dropped.tsv lists what this run left out."
         columns = ["kind", "count", "reason", "examples", "when"]
         section.blocks.append(Listing("What was dropped", table[columns], caption))
+    if factors := run.record.get("factors"):
+        headline = f"{count(factors, 'hidden factor was', 'hidden factors were')} removed."
+        detail = (
+            "Variation that many genes share, as from batches, would otherwise link genes that are unrelated."
+        )
+        section.findings.append(Finding(headline, detail))
     if len(swaps := run.table("swaps")):
         caption = "These samples' expression fits the genotypes of another sample, or of none (swaps.tsv)."
         section.blocks.append(Listing("Suspected sample swaps", swaps, caption))
@@ -55,12 +62,22 @@ def _study(run: Source) -> dict[str, str]:
 def _analysed(run: Source) -> dict[str, str]:
     record = run.record
     rows = {kind.capitalize(): f"{record[kind]:,}" for kind in ("samples", "genes") if kind in record}
+    if run.result.has("validation"):
+        found = run.result.document("validation")
+        sizes = zip(found["classes"], found["class_sizes"], strict=True)
+        rows["Samples"] += f", classed by {found['trait']}: " + series(
+            f"{size:,} {name}" for name, size in sizes
+        )
     if "transform" in record:
         rows["Expression scale"] = TRANSFORMS[record["transform"]]
     rows["Hidden factors removed"] = str(record.get("factors") or "none")
     if len(summary := run.table("gene_summary")):
         for status, genes in summary["status"].value_counts().items():
-            rows["With a peak" if status == "mapped" else status.capitalize()] = count(genes, "gene")
+            label = f"With a peak of LOD {record['cis_lod']:g} or more" if status == "mapped" else status
+            rows[label[0].upper() + label[1:]] = count(genes, "gene")
+    if run.result.has("swaps"):
+        checked, suspect = record["swap_check_eqtls"] >= LEAST_EQTLS, len(run.table("swaps"))
+        rows["Swapped sample labels"] = f"{suspect or 'none'} found" if checked else "too few eQTLs to check"
     if run.result.has("dropped") and run.table("dropped").empty:
         rows["Dropped"] = "nothing"
     return rows

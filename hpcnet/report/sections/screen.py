@@ -38,8 +38,8 @@ def screen(run: Source) -> Section:
     section.findings.append(Finding(f"The signature has {made_of}.", detail))
     columns = ["variable", "name", "kind", statistic, "role", "auc_alone", "fold_share", "chrom", "bp"]
     caption = (
-        "From signature.tsv. “auc alone” is measured on the training samples, so it flatters. “fold share” is "
-        "the share of the validation's folds that chose the variable too."
+        "From signature.tsv. “AUC alone” is measured on the training samples, so it flatters. “Fold share” "
+        "is the share of the validation's folds that chose the variable too."
     )
     listed = signature[columns].rename(columns={statistic: "log Bayes factor"})
     section.blocks.append(Listing("The signature", listed, caption, link="variable"))

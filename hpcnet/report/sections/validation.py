@@ -37,8 +37,8 @@ def _finding(found: dict[str, Any]) -> Finding:
     low, high = found["accuracy_interval"]
     detail = (
         f"The 95% interval is {percent(low)} to {percent(high)}; always naming the commonest class gives "
-        f"{percent(found['majority_rate'])}. The area under the ROC curve is {found['auc']:.2f}. Every step, the "
-        f"screen included, was repeated inside each of {found['folds']} folds."
+        f"{percent(found['majority_rate'])}. The area under the ROC curve is {found['auc']:.2f}. Every "
+        f"step, the screen included, was repeated inside each of {found['folds']} folds."
     )
     if "permutation_p" in found:
         detail += f" Against shuffled labels, p = {found['permutation_p']:.2g}."
@@ -85,9 +85,12 @@ def _confusion(found: dict[str, Any]) -> Plot:
     counts = np.array(found["confusion"])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     layers: list[Layer] = [Cells(shares)]
+    scale = 1.6 if len(counts) <= 5 else 1
     for chosen, colour in ((shares > 0.6, "#ffffff"), (shares <= 0.6, INK)):
         observed, predicted = np.nonzero(chosen)
-        layers.append(Labels(predicted, observed, [f"{number:,}" for number in counts[chosen]], colour))
+        layers.append(
+            Labels(predicted, observed, [f"{number:,}" for number in counts[chosen]], colour, scale=scale)
+        )
     last = len(counts) - 0.5
     x = Axis(
         "Predicted",
