@@ -1,5 +1,6 @@
 """Cutting items into batches, and handing their results back in order."""
 
+import math
 import tempfile
 import threading
 from collections.abc import Callable, Generator
@@ -10,6 +11,8 @@ from typing import cast
 from hpcnet.arrays import Arrays
 from hpcnet.cluster import checkpoints
 
+FEW_CORES = 64
+FINEST_CUT = 64  # a smaller share of a full batch takes less time than handing it out
 HELD_BYTES = 256 * 2**20  # results that wait for their turn beyond this wait on disk
 
 
@@ -21,13 +24,19 @@ def gaps(saved: list[range], items: range) -> list[range]:
 
 
 def cut(stretches: list[range], most: int, cores: int) -> list[range]:
-    """Batches of at most `most` items. The last ones shrink, so that all cores finish together."""
+    """Batches of at most `most` items, sized so that all cores finish together.
+
+    On a few cores the last batches shrink. On many, the driver would spend longer on all those small
+    tasks than they save, so each core gets the same number of equal batches.
+    """
     left = sum(map(len, stretches))
+    rounds = max(1, math.ceil(left / (most * cores)))
+    even, least = math.ceil(left / (rounds * cores)), max(1, most // FINEST_CUT)
     batches = []
     for stretch in stretches:
         while stretch:
-            size = most if cores == 1 else min(most, left // (2 * cores))
-            batch = stretch[: max(size, 1)]
+            size = most if cores == 1 else left // (2 * cores) if cores <= FEW_CORES else even
+            batch = stretch[: min(most, max(size, least))]
             batches.append(batch)
             stretch, left = stretch[len(batch) :], left - len(batch)
     return batches

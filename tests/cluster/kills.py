@@ -1,4 +1,4 @@
-"""`python -m tests.cluster.kills STUDY FOLDER METHOD SEEDS KILLS`: kill runs at random moments, and resume them.
+"""`python -m tests.cluster.kills STUDY FOLDER METHOD SEEDS KILLS`: kill runs at random, and resume them.
 
 Each attempt is a fork of this warm process, so the kills fall in the run and not in Python's start-up.
 """

@@ -42,6 +42,16 @@ def test_any_history_of_runs_gives_the_same_items(tmp_path_factory, history):
         assert engine.ensemble.reused + len(computed) == items
 
 
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(0, 20_000), st.integers(1, 600), st.integers(1, 2000))
+def test_batches_cover_the_items_and_many_cores_get_no_needless_tasks(items, most, cores):
+    found = batches.cut([range(items)], most, cores)
+    assert [item for batch in found for item in batch] == list(range(items))
+    assert all(0 < len(batch) <= most for batch in found)
+    if cores > batches.FEW_CORES:
+        assert len(found) <= items / most + cores
+
+
 def test_more_seeds_compute_only_the_new_ones(tmp_path):
     counted(Engine(Threads(2), tmp_path), 10)
     assert counted(Engine(Threads(1), tmp_path), 25, batch=4)[1] == list(range(10, 25))
