@@ -109,7 +109,7 @@ def _ascend(system: System, fit: Fit, engine: Engine, stage: str, rounds: range)
         if not np.array_equal(matched.terms, fit.equations.terms):
             fit = scored(system, fit.nearest, matched, fit.unsettled)
         if fit.score - before.score < _SETTLED * system.genes:
-            unsettled = dealt[:0]
+            unsettled: Array = dealt[:0]
         elif system.genes <= TILE:
             unsettled = np.arange(system.genes)
         else:

@@ -5,7 +5,7 @@ import numpy as np
 from hpcnet.arrays import Array
 from hpcnet.jit import kernel, vector_kernel
 from hpcnet.sem.pools import pool_gram
-from hpcnet.sem.stepwise import choose_terms
+from hpcnet.sem.stepwise import Whole, choose_terms
 
 
 @kernel
@@ -18,7 +18,7 @@ def refit_rows(
     weights: Array,
     dof: float,
     most: int,
-    backward: int,
+    backward: Whole,
 ) -> Array:
     """Replace each row of `terms` and `weights` by the best equation for the first variable of its pool.
 
@@ -49,7 +49,7 @@ def refit_rows(
 
 
 @kernel
-def read_row(terms: Array, weights: Array, pool: Array, size: int, head: int) -> Array:
+def read_row(terms: Array, weights: Array, pool: Array, size: int, head: Whole) -> Array:
     """An equation as the coefficients of its residual on the pool: 1 at `head`, and minus each weight."""
     coefficients = np.zeros(size)
     coefficients[head] = 1
@@ -61,7 +61,7 @@ def read_row(terms: Array, weights: Array, pool: Array, size: int, head: int) ->
 
 
 @kernel
-def write_row(terms: Array, weights: Array, pool: Array, coefficients: Array, head: int) -> None:
+def write_row(terms: Array, weights: Array, pool: Array, coefficients: Array, head: Whole) -> None:
     for term in range(len(terms)):
         terms[term], weights[term] = -1, 0
     filled = 0
@@ -78,10 +78,10 @@ def refit_row(
     costs: Array,
     before: Array,
     after: Array,
-    head: int,
+    head: Whole,
     dof: float,
     most: int,
-    backward: int,
+    backward: Whole,
 ) -> float:
     """Fill `after` with the best coefficients that a search from `before` finds, and return its gain."""
     size = len(gram)

@@ -13,13 +13,16 @@ import numpy as np
 from hpcnet.arrays import Array
 from hpcnet.jit import kernel, vector_kernel
 
+# Kernels pass each other constants as numpy scalars: for a literal, numba would compile the callee again.
+Whole = int | np.int64
+
 COLLINEAR = 1e-11  # a variable with less of its unit variance left is a copy of those already in
 OVERSHOOT = 4  # terms added on trust, because two parents can be useless apart
 
 
 @kernel
 def choose_terms(
-    gram: Array, effects: Array, costs: Array, chosen: Array, dof: float, most: int, backward: int
+    gram: Array, effects: Array, costs: Array, chosen: Array, dof: float, most: int, backward: Whole
 ) -> Array:
     """Maximise dof * log(c' S^-1 c) minus the costs of the terms, and return the coefficients S^-1 c.
 
@@ -32,7 +35,7 @@ def choose_terms(
     best = _climb(table, costs, chosen, dof, most)
     if backward:
         trial = chosen.copy()
-        for j in range(min(backward, len(trial))):
+        for j in range(min(int(backward), len(trial))):
             if not trial[j] and table[j, j] > COLLINEAR:
                 _sweep(table, trial, j)
         if _climb(table, costs, trial, dof, most) > best + 1e-6:
@@ -81,7 +84,7 @@ def _sweep(table: Array, chosen: Array, j: int) -> None:
 
 
 @kernel
-def _best_move(table: Array, costs: Array, chosen: Array, dof: float, adding: bool) -> tuple[int, float]:
+def _best_move(table: Array, costs: Array, chosen: Array, dof: float, adding: np.bool_) -> tuple[int, float]:
     """The best variable to add, or to drop, and what that gains. Ties go to the first; -1 is none."""
     best, best_gain = -1, -np.inf
     for j in range(len(chosen)):

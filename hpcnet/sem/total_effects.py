@@ -23,7 +23,7 @@ class TotalEffects:
         self._feedback = np.flatnonzero(cut)
         self._slot = np.where(cut, np.cumsum(cut) - 1, -1)
         size = len(self._feedback)
-        self._loop = np.eye(size)
+        self._loop: Array = np.eye(size)
         for start in range(0, size, _COLUMNS):
             fed = np.eye(size, min(_COLUMNS, size - start), -start)
             response = self._propagate(np.zeros((len(cut), fed.shape[1])), fed)
