@@ -69,7 +69,7 @@ def check_known_edges(table: pd.DataFrame, label: str, genes: pd.DataFrame, trai
         favoured & ~table["weight"].between(1, np.inf, inclusive="left"),
         "the weight is {edge.weight}. It multiplies the edge's prior odds: give a finite number, 1 or more.",
     )
-    ids = _ids_by_name(genes, traits)
+    ids = ids_by_name(genes, traits)
     for end in ENDS:
         found = table[end].where(table[end].isin(genes.index.union(traits)), table[end].str.lower().map(ids))
         refuse(
@@ -89,7 +89,7 @@ def check_known_edges(table: pd.DataFrame, label: str, genes: pd.DataFrame, trai
     return table.sort_values(ENDS, ignore_index=True)
 
 
-def _ids_by_name(genes: pd.DataFrame, traits: pd.Index) -> pd.Series:
+def ids_by_name(genes: pd.DataFrame, traits: pd.Index) -> pd.Series:
     """IDs by their lower-case form and by their gene's name, where that points to one ID alone."""
     ids = genes.index.append(traits)
     names = pd.DataFrame(

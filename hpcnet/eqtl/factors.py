@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from scipy.special import betaincc
 
 from hpcnet.arrays import Array
 from hpcnet.cluster.engine import Engine
@@ -29,6 +30,7 @@ LEAST_DENSITY = 2.5  # the median gene's share of variance, relative to that of 
 CHI2_MEDIAN = 0.455
 HUB_MARGIN = 2.0  # how many times less of a hub the factors leave unexplained than of any other gene
 PROTECTED_LOD, PROTECTED_LOCI, MOST_MARKERS = 3.5, 3, 4000
+HOTSPOT_P, MOST_HOTSPOTS = 2e-4, 20  # about 5% over a cross's genome
 PARTNERS = 3
 TILE = 1024
 
@@ -75,8 +77,22 @@ def hidden_factors(
             scores = scores[:0]
     else:
         scores = scores[:count]
-    # A hotspot whose targets are each too weak to show it would otherwise pass for a factor.
-    return (scores if markers is None else _without_loci(scores, markers)).T.astype(np.float64)
+    if markers is not None and len(scores):
+        scores = _without_hotspots(scores, markers, freedom)
+    return scores.T.astype(np.float64)
+
+
+def _without_hotspots(scores: Array, markers: Array, freedom: int) -> Array:
+    """Free the factors of each locus that they predict together: one whose targets are too weak to show it singly."""
+    count = len(scores)
+    for protected in range(min(MOST_HOTSPOTS, freedom - count - 2)):
+        explained = np.square(markers @ scores.T).sum(axis=1)
+        locus = markers[explained.argmax()]
+        if betaincc(count / 2, (freedom - protected - count) / 2, min(explained.max(), 1)) > HOTSPOT_P:
+            break
+        scores = np.linalg.qr((scores - np.outer(scores @ locus, locus)).T)[0].T
+        markers = _orthogonal(markers, np.broadcast_to(locus, markers.shape))
+    return scores
 
 
 def _without_loci(values: Array, markers: Array) -> Array:

@@ -1,6 +1,6 @@
 """The main job: scan, priors, seeds and their consensus."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, Unpack
 
@@ -9,13 +9,16 @@ import pandas as pd
 from hpcnet.bayesnet.known_edges import check_known_edges
 from hpcnet.bayesnet.methods import DEFAULT_METHOD, METHODS
 from hpcnet.errors import InputError
+from hpcnet.pipeline.drivers import drivers
 from hpcnet.pipeline.edge_files import read_edges
+from hpcnet.pipeline.network_effects import write_effects
 from hpcnet.pipeline.network_problem import pose
 from hpcnet.pipeline.network_tables import write_network
 from hpcnet.pipeline.nodes import trait_names
 from hpcnet.pipeline.options import Options
 from hpcnet.pipeline.result import Result
 from hpcnet.pipeline.run import start_run
+from hpcnet.pipeline.signature import signature
 from hpcnet.study.store import open_study
 from hpcnet.study.tables import Source, source_name
 
@@ -37,6 +40,26 @@ class NetworkResult(Result):
     def eqtl(self) -> pd.DataFrame:
         """The peaks of the expression that the network was built on."""
         return self.table("eqtl")
+
+    @property
+    def hotspots(self) -> pd.DataFrame:
+        """The trans hotspots, one row a candidate regulator."""
+        return self.table("hotspots")
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """The predicted responses to perturbing each gene, direct or not."""
+        return self.table("effects")
+
+    def signature(self, gene: str, *, threshold: float = 0.0) -> pd.DataFrame:
+        """The predicted responses to one gene; see `hpcnet.signature`."""
+        return signature(self, gene, threshold=threshold)
+
+    def drivers(
+        self, gene_list: Source | Iterable[str] | None = None, *, trait: str | None = None
+    ) -> pd.DataFrame:
+        """The key drivers of a gene list or of a trait; see `hpcnet.drivers`."""
+        return drivers(self, gene_list=gene_list, trait=trait)
 
 
 def network(
@@ -78,7 +101,8 @@ def network(
     with start_run("network", study, options, model=model, free=free) as run:
         data, problem = pose(run, model, free["seeds"] or 1)
         scored = METHODS[method].score(problem, run.engine)
-        write_network(run, data, problem, scored, METHODS[method], free["threshold"], free["fdr"])
+        kept = write_network(run, data, problem, scored, METHODS[method], free["threshold"], free["fdr"])
+        write_effects(run, data, problem, scored, kept, METHODS[method].directed)
         return run.finish(NetworkResult)
 
 

@@ -22,8 +22,8 @@ def write_network(
     method: Method,
     threshold: float | None,
     fdr: float | None,
-) -> None:
-    """Write the nodes, the edges and their consensus."""
+) -> pd.DataFrame:
+    """Write the nodes, the edges and their consensus, and return the last."""
     source, target, evidence = scored.source, scored.target, dict(scored.evidence)
     if len(problem.known.source):
         evidence["known"] = problem.known.kinds(source, target)
@@ -48,6 +48,7 @@ def write_network(
         halves = pd.DataFrame({"even": scored.halves[0], "odd": scored.halves[1]})
         run.write("agreement", halves.round(2).value_counts().reset_index(name="edges"))
     run.write("marker_edges", _marker_edges(problem, scored.marker_edges, names))
+    return kept
 
 
 def _marker_edges(problem: Problem, found: pd.DataFrame | None, names: np.ndarray) -> pd.DataFrame:

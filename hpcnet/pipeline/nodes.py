@@ -1,13 +1,16 @@
-"""Clinical traits as further nodes of a network."""
+"""The nodes of a network: clinical traits among them, and finding one by a user's name for it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 
 import numpy as np
 import pandas as pd
 
 from hpcnet.arrays import Array
+from hpcnet.bayesnet.known_edges import ids_by_name
 from hpcnet.errors import InputError
+from hpcnet.pipeline.result import Result, open_run
 from hpcnet.study.dataset import Dataset
 from hpcnet.study.store import Study
 
@@ -61,3 +64,19 @@ def with_traits(data: Dataset, names: list[str], values: Array) -> Dataset:
     text = genes.select_dtypes(exclude="number").columns
     genes[text] = genes[text].fillna("")
     return replace(data, genes=genes, expression=np.concatenate([data.expression, values]))
+
+
+def open_network(run: str | PathLike[str] | Result, wanted_by: str) -> Result:
+    result: Result = open_run(run)
+    if result.record["command"] != "network":
+        raise InputError(
+            f"`{wanted_by}` needs a run of `hpcnet network`, and this is one of `{result.record['command']}`."
+        )
+    return result
+
+
+def find_nodes(nodes: pd.DataFrame, wanted: Sequence[str]) -> Array:
+    """The rows in nodes.tsv of these IDs or names, in any letter case; -1 where there is no one such node."""
+    ids, asked = pd.Index(nodes["node"]), pd.Index(wanted, dtype=str)
+    by_name = ids_by_name(nodes.set_index("node"), ids[:0]).reindex(asked.str.lower())
+    return np.where(asked.isin(ids), ids.get_indexer(asked), ids.get_indexer(by_name))

@@ -20,7 +20,7 @@ PILOT_COOLING, PILOT_ROUNDS, PILOT_ROUND_SWEEPS, PILOT_SWEEPS = 8, 10, 2, 6
 COOLING_SWEEPS, SETTLING_SWEEPS = 12, 4
 # A seed tallies about this many families, within the bounds: small networks can afford finer probabilities.
 SAMPLED_FAMILIES, FEWEST_SWEEPS, MOST_SWEEPS = 40_000, 16, 200
-MOST_TICKETS = 6
+MOST_TICKETS = 14
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,11 @@ def sample_posterior(
     space = space_of(_with_known(links, known))
     tally = _pilot(engine, "first pilot", space, learn_prior(space, new_tally(space)), seed)
 
-    links = np.concatenate([links, second_links(design, engine, space, tally, stand_ins)])
-    prior, space = learn_prior(space, tally), space_of(_with_known(links, known))
+    more = _with_known(second_links(design, engine, space, tally, stand_ins), known)
+    prior, space = (
+        learn_prior(space, tally),
+        space_of(np.concatenate([_with_tickets(space.links, tally), more])),
+    )
     tally = _pilot(engine, "second pilot", space, prior, seed)
 
     prior, space = learn_prior(space, tally), space_of(_with_tickets(space.links, tally))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hpcnet.arrays import Array
-from hpcnet.bayesnet.joint.graph import REMEMBERED_FAMILIES, Graph
+from hpcnet.bayesnet.joint.graph import Graph
 from hpcnet.bayesnet.joint.prior import EFFECT_BINS, EFFECT_STEP, Prior
 from hpcnet.bayesnet.joint.space import DOMINANCE, GENE, SQUARE, Space
 from hpcnet.jit import bare_kernel, inner_kernel
@@ -48,7 +48,7 @@ def _regress(
 ) -> float:
     """Fit the terms, leaving their slopes in them, and return the log Bayes factor.
 
-    The likelihood is integrated exactly over the variance and over flat slopes; each slope's prior then enters
+    The likelihood is integrated over the variance and over flat slopes; each slope's prior then enters
     as its density at the estimate.
     """
     for row in range(count):
@@ -69,11 +69,10 @@ def _regress(
             if left < COLLINEAR:
                 return IMPOSSIBLE * count
             gram[row, row] = 1 / math.sqrt(left)  # the Cholesky factor's diagonal is kept inverted
-            volume *= left + PRIOR_PRECISION / freedom
+            # The second factor is the squared ratio of neighbouring gamma functions, over pi, very nearly.
+            volume *= (left + PRIOR_PRECISION / freedom) * (freedom - row - 1.5) / (2 * math.pi)
 
-    remaining = (freedom - count) / 2
-    evidence = math.lgamma(remaining) - math.lgamma(freedom / 2) + count / 2 * math.log(math.pi)
-    evidence -= remaining * math.log(max(left, LEAST_RESIDUAL)) + math.log(volume) / 2
+    evidence = -((freedom - count) * math.log(max(left, LEAST_RESIDUAL)) + math.log(volume)) / 2
     for row in range(count - 1, -1, -1):
         slope = gram[count, row]
         for later in range(row + 1, count):
@@ -108,7 +107,7 @@ def family_evidence(space: Space, prior: Prior, graph: Graph, gene: int) -> floa
         mixed = np.uint64((version << 32) + link + 1) * np.uint64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
         key += mixed ^ (mixed >> np.uint64(29))
-    memo = graph.memo[gene, key & np.uint64(REMEMBERED_FAMILIES - 1)]
+    memo = graph.memo[gene, key & np.uint64(graph.memo.shape[1] - 1)]
     if memo.key != key:
         memo.key, memo.evidence = key, fit_family(space, prior, graph, gene)[0]
     return memo.evidence

@@ -9,7 +9,7 @@ from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import GENE, Space
 from hpcnet.jit import bare_kernel, inner_kernel
 
-REMEMBERED_FAMILIES = 256  # a gene; a power of two
+REMEMBERED_FAMILIES = 128  # a gene; a power of two
 LEVEL_GAP = 2**40
 PATH, NEXT_SLOT, FOUND = 0, 1, 2  # rows of graph.search; the last entry of FOUND counts the searches
 

@@ -7,13 +7,13 @@ import numpy as np
 from hpcnet.bayesnet.joint.evidence import family_evidence
 from hpcnet.bayesnet.joint.graph import Graph, fits, stays_acyclic, toggle
 from hpcnet.bayesnet.joint.prior import Prior
-from hpcnet.bayesnet.joint.space import Space
+from hpcnet.bayesnet.joint.space import TICKETS_A_MOVE, Space
 from hpcnet.jit import bare_kernel, inner_kernel
 
 REMOVED, ADDED, TOUCHED = 0, 1, 2  # rows of graph.edits
 LONGEST_PATH = 12
 PATH_GOES_ON = 0.4
-REVERSALS_A_GENE = 8
+REVERSALS_A_GENE = 6
 
 # Links removed, links added, genes touched, and the log ratio of the reverse proposal's chance to this one's.
 Proposal = tuple[int, int, int, float]
@@ -142,7 +142,7 @@ def _decide(
 def sweep(space: Space, prior: Prior, graph: Graph, heat: float, rng: np.random.Generator) -> None:
     """Visit every gene once. The evidence is divided by `heat`, as if the study were smaller."""
     for gene in range(len(graph.nodes)):
-        parent_moves = _tickets(space, gene)
+        parent_moves = -(-_tickets(space, gene) // TICKETS_A_MOVE)
         for move in range(parent_moves + REVERSALS_A_GENE):
             if move < parent_moves:
                 proposal = _propose_parent(space, graph, gene, rng)

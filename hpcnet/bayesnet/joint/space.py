@@ -15,6 +15,8 @@ EFFECT_KINDS = 5
 ANGLES = np.radians([0, 20, -20, 35, -35, 50, -50, 62, -62])
 UNMEASURED = np.array([0, 0.08, 0.16, 0.3, 0.5, 0.8])  # that part's variance, relative to the rest
 
+TICKETS_A_MOVE = 4  # a link with this many tickets is proposed about once a sweep
+
 LINK = np.dtype(
     [
         ("target", np.int32),
@@ -53,7 +55,7 @@ def new_links(
 ) -> Array:
     links = np.zeros(len(target), LINK)
     links["target"], links["source"], links["kind"] = target, source, kind
-    links["curve"], links["log_weight"], links["tickets"] = curve, log_weight, 1
+    links["curve"], links["log_weight"], links["tickets"] = curve, log_weight, TICKETS_A_MOVE
     return links
 
 
