@@ -28,6 +28,7 @@ MISSING_WORDS = frozenset(
         "\N{EM DASH}",
     ]
 )
+PROBED_CELLS = 20_000
 _COMMON_MISSING = ("", "NA", "-", "null")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
 _MARKED = r"^[-+]?(\d{1,3}([.,]\d{3})+[.,]\d+|\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$"
@@ -59,6 +60,7 @@ def parse_numbers(
     ):
         tidied = tidy()
         try:
+            tidied[:PROBED_CELLS].cast(kind)  # a cast is slow to fail: it builds a message for each bad cell
             values: Array = tidied.cast(kind).to_numpy(zero_copy_only=False)
             break
         except pa.ArrowInvalid:

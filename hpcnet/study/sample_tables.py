@@ -1,14 +1,15 @@
 """Traits and covariates: tables of samples whose columns are numbers or categories."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
-from hpcnet.study.cells import MISSING_WORDS, NotANumberError
+from hpcnet.study.cells import MISSING_WORDS, NotANumberError, parse_numbers
 from hpcnet.study.joining import check_ids, match, no_shared_ids, overlap
 from hpcnet.study.layout import edge_columns
 from hpcnet.study.sentinels import blank_sentinel
@@ -75,25 +76,39 @@ def indexed(table: pd.DataFrame, column: int) -> pd.DataFrame:
 def typed(table: pd.DataFrame, missing: Sequence[str] = (), strict: bool = True) -> pd.DataFrame:
     """Columns of numbers as float64, the others as text. If `strict`, a word among numbers is refused."""
     name = table.attrs["name"]
-    columns: dict[str, Array] = {}
-    for label, cells in zip(table.columns, table.to_numpy(object).T, strict=True):
-        column = pd.Series(cells, index=table.index, name=label, dtype=object)
-        try:
-            columns[label] = blank_sentinel(
-                numeric_column(column, name, missing), f"{name}, column {label!r}"
-            )
-        except InputError as error:
-            categories = _categories(column, missing)
-            distinct = categories.dropna().unique()
-            numbers = sum(map(is_number, distinct))
-            if not isinstance(error, NotANumberError) or numbers > max(4, 2 * (len(distinct) - numbers)):
-                if strict:
-                    raise
-                log.warning("%s The column is kept as text, not as numbers.", error)
-            columns[label] = categories.to_numpy(object)
-    result = pd.DataFrame(columns, index=table.index)
+    cells = table.to_numpy(object).T
+    columns: Iterable[Array]
+    try:
+        # A cross may have thousands of phenotypes, and one conversion is far quicker than one a column.
+        columns = parse_numbers(pa.array(cells.ravel(), pa.string()), str, missing=missing).reshape(
+            cells.shape
+        )
+    except InputError:
+        columns = [
+            _typed_column(pd.Series(column, table.index, object, label), name, missing, strict)
+            for label, column in zip(table.columns, cells, strict=True)
+        ]
+    typed_columns = {
+        label: blank_sentinel(column, f"{name}, column {label!r}") if column.dtype.kind == "f" else column
+        for label, column in zip(table.columns, columns, strict=True)
+    }
+    result = pd.DataFrame(typed_columns, index=table.index)
     result.attrs = table.attrs
     return result
+
+
+def _typed_column(cells: pd.Series, name: str, missing: Sequence[str], strict: bool) -> Array:
+    try:
+        return numeric_column(cells, name, missing)
+    except InputError as error:
+        categories = _categories(cells, missing)
+        distinct = categories.dropna().unique()
+        numbers = sum(map(is_number, distinct))
+        if not isinstance(error, NotANumberError) or numbers > max(4, 2 * (len(distinct) - numbers)):
+            if strict:
+                raise
+            log.warning("%s The column is kept as text, not as numbers.", error)
+        return np.asarray(categories, object)
 
 
 def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, pd.Index]:

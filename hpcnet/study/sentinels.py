@@ -1,6 +1,7 @@
 """Numbers such as -999 that stand for missing measurements."""
 
 import logging
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,30 +15,29 @@ SENTINELS = (-9, -99, -999, -9999)
 
 def blank_sentinel(values: Array, name: str) -> Array:
     lowest = _lowest(values)
-    if lowest in SENTINELS and _stands_apart(lowest, _lowest(values[values > lowest]), name):
+    if lowest in SENTINELS and _stands_apart(lowest, [values], name):
         return np.where(values == lowest, np.nan, values)
     return values
 
 
 def without_sentinel(matrix: Matrix) -> Matrix:
     lowest = min(_lowest(matrix.read(rows)) for rows in matrix.blocks())
-    if lowest not in SENTINELS:
-        return matrix
-    blanked = matrix.converted(lambda block, _: np.where(block == lowest, np.float32(np.nan), block))
-    following = min(_lowest(blanked.read(rows)) for rows in matrix.blocks())
-    return blanked if _stands_apart(lowest, following, matrix.name) else matrix
+    if lowest in SENTINELS and _stands_apart(lowest, map(matrix.read, matrix.blocks()), matrix.name):
+        return matrix.converted(lambda block, _: np.where(block == lowest, np.float32(np.nan), block))
+    return matrix
 
 
 def _lowest(values: Array) -> float:
     return float(np.fmin.reduce(values, axis=None, initial=np.inf))
 
 
-def _stands_apart(lowest: float, following: float, name: str) -> bool:
-    """A real measurement that is exactly -9, and the lowest, would have others near it.
-
-    Among whole numbers, exactly -9 is less of a coincidence, so the gap must be wider.
-    """
-    nearest = lowest * (0.5 if following.is_integer() else 0.9)
+def _stands_apart(lowest: float, blocks: Iterable[Array], name: str) -> bool:
+    """A real measurement of exactly -9 would have others near it, and would not recur among fractions."""
+    count, following = 0, np.inf
+    for block in blocks:
+        count += int(np.count_nonzero(block == lowest))
+        following = min(following, _lowest(block[block > lowest]))
+    nearest = lowest * (0.9 if count >= 3 and not following.is_integer() else 0.5)
     if not nearest < following < np.inf:
         return False
     log.warning("%s: %g is taken as missing, since no other value is below %g.", name, lowest, following)

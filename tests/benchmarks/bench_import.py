@@ -1,6 +1,8 @@
 """Import beside the bare readers, and at the scale of a human study."""
 
-from tests.benchmarks.harness import Row, benchmark, measure, run_hpcnet, shared_data
+import shutil
+
+from tests.benchmarks.harness import Row, benchmark, measure, run_hpcnet, run_r, shared_data
 
 
 def write_table(path, kind, rows, samples, cells):
@@ -65,6 +67,10 @@ def beside_bare_readers(folder):
     vcf = shared_data("geuvadis_chr22") / "genotypes.chr22.vcf.gz"
     peer = measure(lambda: read_with_cyvcf2(vcf).shape, repeat=3)
     yield Row("import VCF, 85,485 x 358", ours(genotypes=vcf), peer, "cyvcf2", floor=1 / 2)
+    cross = shared_data("crosses") / "rqtl2" / "bxd.zip"
+    copy = shutil.copy(cross, folder)  # qtl2 unpacks it, and the data folder may be read-only
+    peer = run_r("timed(read_cross2(args[1]))", copy, packages=["qtl2"], limit=120)
+    yield Row("import R/qtl2 zip, 198 x 7,320 + 5,806 traits", ours(cross_file=cross), peer, "qtl2")
 
 
 @benchmark("import-scale")

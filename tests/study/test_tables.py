@@ -114,8 +114,10 @@ def test_codes_for_missing_measurements(load):
     assert values(load(expression=table)).isna().to_numpy().nonzero() == ([1], [2])
     table.iloc[1, 2] = 0
     assert values(load(expression=table, missing_value=0)).isna().to_numpy().nonzero() == ([1], [2])
-    table.iloc[1, 2:4] = -9, -8.5
+    table.iloc[1, 2:4] = -9, -6.5
     assert_same(values(load(expression=table)), table)
+    table.iloc[2, :2] = -9
+    assert_same(values(load(expression=table)), table.replace(-9, np.nan))
 
 
 @pytest.mark.parametrize(
