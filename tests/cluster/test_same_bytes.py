@@ -22,6 +22,7 @@ MPIEXEC = [
     "-iface",
     "lo",
 ]
+MPIEXEC += ["-genv", "UCX_NET_DEVICES", "lo", "-genv", "FI_TCP_IFACE", "lo"]
 needs_mpi = pytest.mark.skipif(not MPIEXEC[0].exists(), reason="no mpiexec beside Python; pip install mpich")
 
 
