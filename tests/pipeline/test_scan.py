@@ -185,3 +185,15 @@ def test_a_swap_is_found_when_the_covariates_stayed_with_the_labels(tmp_path):
     inputs["expression"] = inputs["expression"].rename(columns={"s4": "s61", "s61": "s4"})
     result = hpcnet.scan(hpcnet.import_study(tmp_path / "study.zarr", **inputs))
     assert result.swaps.set_index("sample")["fits"].to_dict() == {"s4": "s61", "s61": "s4"}
+
+
+@pytest.mark.parametrize("design", ["f2", "population"])
+def test_bytes_do_not_depend_on_chunks_or_workers(tmp_path, design):
+    inputs, _ = tables(np.random.default_rng(6), design, markers=300, genes=200, spacing=0.3)
+    inputs["expression"].iloc[3, :9] = np.nan
+    files = []
+    for chunk, workers in (7, 1), (None, 2):
+        study = hpcnet.import_study(tmp_path / f"{workers}.zarr", chunk_size=chunk, **inputs)
+        folder = hpcnet.scan(study, out=tmp_path / str(workers), workers=workers, permutations=20).folder
+        files.append([(folder / name).read_bytes() for name in ("eqtl.tsv", "permutations.tsv")])
+    assert files[0] == files[1]
