@@ -21,6 +21,7 @@ def study_summary(study: Study) -> dict[str, Any]:
         spans = spans.loc[(spans["high"] - spans["low"]).nlargest(LONGEST_CHROMOSOMES).index]
     return {
         "design": study.cross,
+        "noun": "phenotype" if study.attributes["are_phenotypes"] else "gene",
         "sizes": study.attributes["sizes"],
         "missing": study.attributes["missing"],
         "covariates": list(study.covariates.columns),

@@ -23,7 +23,7 @@ log = logging.getLogger("hpcnet")
 
 PARTS = (quality, eqtl, hotspots, curves, screen, network, drivers, agreement, validation, accuracy, methods)
 # The answer to the run's own question comes first among the findings.
-FINDINGS = ("validation", "screen", "network", "accuracy", "eqtl", "hotspots", "drivers", "agreement")
+FINDINGS = ("validation", "screen", "network", "accuracy", "drivers", "eqtl", "hotspots", "agreement")
 
 
 def sections(run: Source) -> list[Section]:

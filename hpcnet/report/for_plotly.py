@@ -31,7 +31,10 @@ def to_plotly(plot: Plot) -> dict[str, Any]:
     for number, panel in enumerate(plot.panels):
         y = f"y{_suffix(number)}"
         domain = [(top - panel.height) / inner, top / inner]
-        layout[f"yaxis{_suffix(number)}"] = _axis(panel.y) | {"domain": domain}
+        layout[f"yaxis{_suffix(number)}"] = _axis(panel.y) | {
+            "domain": domain,
+            "nticks": panel.height // 45 + 2,
+        }
         layout["shapes"] += [_band(start, end, y) for start, end in plot.x.bands]
         traces += [_trace(layer) | {"yaxis": y} for layer in panel.layers]
         top -= panel.height + GAP

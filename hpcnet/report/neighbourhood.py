@@ -1,27 +1,26 @@
-"""A gene's neighbourhood as a matplotlib figure: the explorer's view, standing still."""
+"""A gene's neighbourhood as a matplotlib figure, which stands for the page's explorer."""
 
 from typing import Any
 
 import networkx
 import numpy as np
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 
+from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.report.for_matplotlib import LETTERING, new_figure
 from hpcnet.report.graph import chosen_edges, edge_signs, node_table
-from hpcnet.report.plots import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED
+from hpcnet.report.plots import BLUE, GREY, INK, RED
 from hpcnet.report.sections.explorer import first_focus
+from hpcnet.report.sections.meanings import score_meaning
 from hpcnet.report.source import Source, find_gene
 from hpcnet.report.words import short
 
-MOST_NODES = 40
-SIGNS = {
-    1: (BLUE, "-|>", "positive"),
-    -1: (RED, "-[,widthB=0.35,lengthB=0", "negative"),
-    0: (GREY, "-|>", ""),
-}
-KINDS = {"gene": PALE, "trait": GREEN, "marker": ORANGE}
+MOST_NODES = 27
+HUB = 12  # with more neighbours than this, there is no room for a second step
+ARROW, BAR = "-|>", "-[,widthB=0.35,lengthB=0"
+SIGNS = {1: (BLUE, ARROW, "positive"), -1: (RED, BAR, "negative"), 0: (GREY, ARROW, "no single sign")}
+FILLS = {"gene": "#eef1f4", "trait": "#c4ecdd", "marker": "#fbe6b8"}
 
 
 def draw_neighbourhood(
@@ -33,56 +32,91 @@ def draw_neighbourhood(
     threshold: float | None = None,
 ) -> Any:
     edges, nodes = chosen_edges(run, threshold), node_table(run)
-    if nodes.empty:
-        raise InputError("This run's network has no nodes to draw.")
+    if not isinstance(steps, int) or steps < 1:
+        raise InputError(f"steps is {steps!r}. Use a whole number, 1 or more.")
     centre = first_focus(nodes, edges) if gene is None else find_gene(nodes["name"], gene, "this network")
-    whole = networkx.from_pandas_edgelist(
-        edges.assign(sign=edge_signs(edges)), edge_attr=["score", "sign"], create_using=networkx.DiGraph
-    )
+    kind = networkx.DiGraph if run.directed else networkx.Graph
+    signed = edges.assign(sign=edge_signs(edges))
+    whole = networkx.from_pandas_edgelist(signed, edge_attr=["score", "sign"], create_using=kind)
     whole.add_node(centre)
-    shown = _nearest(whole, centre, steps)
-    graph = whole.subgraph(shown)
-    # Built in a fixed order, as the layout starts from the order of the nodes.
-    springs = networkx.Graph()
-    springs.add_nodes_from(shown)
-    springs.add_edges_from(graph.edges)
-    places = networkx.kamada_kawai_layout(springs)
+    near = _nearest(whole, centre, steps)
+    direct = _nearest(whole, centre, 1)
+    shown = (direct if len(direct) - 1 > HUB else near)[:MOST_NODES]
+    links = [(one, other, edge) for one, other, edge in whole.edges(shown, data=True) if other in shown]
+    places = _layout(shown, links)
 
-    figure = new_figure(760, 700) if figure is None else figure
+    figure = new_figure(900, 760) if figure is None else figure
     axes = figure.subplots()
-    strongest = max((score for *_, score in graph.edges(data="score")), default=1)
-    for source, target, edge in graph.edges(data=True):
-        colour, head, _ = SIGNS[edge["sign"]]
-        width = 0.4 + 0.9 * max(edge["score"], 0) / max(strongest, 1)
-        arrow = {"arrowstyle": head if run.directed else "-", "connectionstyle": "arc3,rad=0.08"}
-        style = {"color": colour, "linewidth": width, "shrinkA": 5, "shrinkB": 6.5, "mutation_scale": 8}
-        axes.annotate("", places[target], places[source], arrowprops=arrow | style, zorder=1)
+    boxes = {}
     for node in shown:
-        colour = INK if node == centre else KINDS[nodes.at[node, "kind"]]
-        axes.scatter(*places[node], s=70, color=colour, edgecolors="white", zorder=2)
-        axes.annotate(
-            short(nodes.at[node, "name"]),
-            places[node],
-            (0, 6 if places[node][1] >= places[centre][1] else -12),
-            textcoords="offset points",
-            ha="center",
-            weight="bold" if node == centre else "normal",
-            path_effects=[withStroke(linewidth=2, foreground="white")],
-            **LETTERING,
-        )
-    keys = [Line2D([], [], color=colour, label=label) for colour, _, label in SIGNS.values() if label]
-    axes.legend(handles=keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=7)
-    axes.margins(0.09)
+        fill, ink = (INK, "white") if node == centre else (FILLS[nodes.at[node, "kind"]], INK)
+        box = {"boxstyle": "round,pad=0.3", "facecolor": fill, "edgecolor": GREY, "linewidth": 0.5}
+        name = short(nodes.at[node, "name"], 16)
+        label = axes.text(*places[node], name, ha="center", va="center", color=ink, bbox=box, **LETTERING)
+        boxes[node] = label.get_bbox_patch()
+    for source, target, edge in links:
+        colour, head, _ = SIGNS[edge["sign"]]
+        spoke, mutual = centre in (source, target), run.directed and whole.has_edge(target, source)
+        arrow = {
+            "arrowstyle": head if run.directed else "-",
+            "connectionstyle": f"arc3,rad={0.12 if mutual else 0}",
+            "patchA": boxes[source],
+            "patchB": boxes[target],
+            "shrinkA": 0,
+            "mutation_scale": 8,
+            "color": colour,
+            "linewidth": 1.1 if spoke else 0.6,
+        }
+        # After the boxes, as an arrow is cut to where they were last drawn.
+        axes.annotate("", places[target], places[source], arrowprops=arrow, zorder=4)
+        if spoke:
+            step = places[target] - places[source]
+            middle = places[source] + (0.55 if source == centre else 0.45) * step
+            x, y = middle + 0.06 * mutual * np.array([step[1], -step[0]])
+            plate = {"facecolor": "white", "linewidth": 0, "pad": 0.6}
+            style = {"ha": "center", "va": "center", "fontsize": 5.5, "color": colour, "bbox": plate}
+            axes.text(x, y, f"{edge['score']:.2f}", zorder=5, **style)
+    _add_key(axes, run, {edge["sign"] for *_, edge in links}, len(near) - len(shown))
+    axes.update_datalim([*places.values(), (-1, -1), (1, 1)])
+    axes.margins(0.07, 0.03)
+    axes.autoscale_view()
     axes.set_axis_off()
     return figure
 
 
-def _nearest(graph: networkx.DiGraph, centre: str, steps: int) -> list[str]:
-    """Up to MOST_NODES nodes: the nearer first, then those with the stronger edge."""
-    shown = [centre]
+def _nearest(graph: networkx.Graph, centre: str, steps: int) -> list[str]:
+    """The nodes within these steps: the nearer first, then those with the stronger edge."""
+    near = [centre]
     for _ in range(steps):
-        touching = [*graph.in_edges(shown, data="score"), *graph.out_edges(shown, data="score")]
-        order = np.argsort([-score for *_, score in touching], kind="stable")
-        shown = list(dict.fromkeys([*shown, *(node for row in order for node in touching[row][:2])]))
-        shown = shown[:MOST_NODES]
-    return shown
+        touching = list(graph.edges(near, data="score"))
+        if graph.is_directed():
+            touching += graph.in_edges(near, data="score")
+        touching.sort(key=lambda edge: -edge[2])
+        near = list(dict.fromkeys([*near, *(node for edge in touching for node in edge[:2])]))
+    return near
+
+
+def _layout(nodes: list[str], links: list[tuple[str, str, Any]]) -> dict[str, Array]:
+    springs = networkx.Graph()
+    springs.add_nodes_from(nodes)
+    springs.add_edges_from(link[:2] for link in links)
+    if springs.degree[nodes[0]] > HUB:  # springs would crowd its names; a ring spaces them evenly
+        angles = np.linspace(0, 2 * np.pi, len(nodes) - 1, endpoint=False)
+        angles += 0.17 * np.sin(2 * angles)  # names are wide, so the top and bottom get fewer
+        ring = np.column_stack([np.sin(angles), np.cos(angles)])
+        return dict(zip(nodes, [np.zeros(2), *ring], strict=True))
+    return networkx.kamada_kawai_layout(springs)
+
+
+def _add_key(axes: Any, run: Source, signs: set[int], left_out: int) -> None:
+    keys = [
+        Line2D([], [], color=colour, label=label)
+        for sign, (colour, _, label) in SIGNS.items()
+        if sign in signs
+    ]
+    note = f"Numbers: {score_meaning(run)[0].lower()}"
+    if left_out:
+        note += f". {left_out:,} further nodes are not drawn"
+    keys.append(Line2D([], [], linestyle="", label=note))
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": len(keys)}
+    axes.legend(handles=keys, frameon=False, fontsize=LETTERING["fontsize"], columnspacing=1, **place)

@@ -71,13 +71,8 @@ def notebook_view(run: Source) -> str:
 
 
 def _heading(run: Source) -> dict[str, Any]:
-    sizes = {
-        "sample": run.record.get("samples"),
-        "gene": run.record.get("genes"),
-        "marker": run.study["sizes"].get("markers"),
-    }
-    facts = [count(size, noun) for noun, size in sizes.items() if size]
-    if sizes["marker"]:
+    facts = [count(run.record["samples"], "sample"), *run.sizes]
+    if run.study["sizes"].get("markers"):
         facts.insert(0, DESIGNS[run.study["design"]])
     if run.command != "scan":
         facts.append(f"{run.method} method")

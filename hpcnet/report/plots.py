@@ -10,7 +10,7 @@ from hpcnet.arrays import Array
 # After Okabe and Ito: they stay distinct to colour-blind readers.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
-INK, GREY, PALE, BAND = "#1f2933", "#7b8794", "#c5ccd3", "#f4f6f8"
+INK, GREY, SLATE, PALE, BAND = "#1f2933", "#6b7785", "#a3aeba", "#c5ccd3", "#f4f6f8"
 
 # Sizes are in CSS pixels. A figure has the same proportions, at the width of a journal's page.
 WIDE, NARROW, TEXT = 1000, 490, 12

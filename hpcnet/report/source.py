@@ -9,6 +9,7 @@ import pandas as pd
 from hpcnet.errors import InputError
 from hpcnet.report.background import GENES, SUMMARY, TRUTH, gene_annotation, study_summary
 from hpcnet.report.genome import GenomeAxis, extents, locus
+from hpcnet.report.words import count
 from hpcnet.study.store import Study
 from hpcnet.study.text import examples
 
@@ -42,6 +43,12 @@ class Source:
     @cached_property
     def study(self) -> dict[str, Any]:
         return study_summary(self._study) if self._study else self.record[SUMMARY]
+
+    @property
+    def sizes(self) -> list[str]:
+        """What was analysed, in words. The rows of an R/qtl file are phenotypes, not genes."""
+        sizes = {self.study["noun"]: self.record.get("genes"), "marker": self.study["sizes"].get("markers")}
+        return [count(size, noun) for noun, size in sizes.items() if size]
 
     @property
     def unit(self) -> str:

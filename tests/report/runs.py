@@ -39,10 +39,10 @@ PEAKS = pd.DataFrame(
 )
 HOTSPOTS = pd.DataFrame(
     {"hotspot": 1, "chrom": "2", "start": 2e6, "end": 4e6, "targets": 2, "regulator": ["g1", "NA"]}
-).assign(rank=[1, 2], score=[9.0, 1.0], p=1e-5)
+).assign(rank=[1, 2], score=[9.0, 1.0], p=1e-5, marker="m2", located=True)
 DRIVERS = pd.DataFrame(
     {"set": "network", "driver": ["g1", "g2"], "score": [5.0, 1.0], "hits": [4, 1], "reach": [4, 1]}
-).assign(expected=0.7, p=[0.001, 0.5], q=[0.01, 0.5])
+).assign(expected=0.7, p=[0.001, 0.5], q=[0.01, 0.5], path=[0.9, 0.1])
 MARKER_EDGES = pd.DataFrame({"source": ["g1"], "target": "g1", "score": 1.0, "sign": -1, "cis": True})
 
 
@@ -66,10 +66,12 @@ def import_named_study(path):
     )
 
 
-def written_network(study, out, method="joint", **changes):
+def written_network(study, out, method="joint", trait=(), **changes):
     """A table that is given as None is left out."""
     tables = {
-        "nodes": pd.DataFrame({"node": list(NAMES), "kind": "gene"}),
+        "nodes": pd.DataFrame(
+            {"node": list(NAMES), "kind": np.where(np.isin(list(NAMES), trait), "trait", "gene")}
+        ),
         "edges": EDGES,
         "consensus": CONSENSUS,
         "eqtl": PEAKS,
@@ -78,7 +80,7 @@ def written_network(study, out, method="joint", **changes):
         "marker_edges": MARKER_EDGES,
         "agreement": pd.DataFrame({"even": [1.0, 0.5], "odd": [0.98, 0.7], "edges": [3, 1]}),
     } | changes
-    model, free = {"method": method, "trait": []}, {"seeds": 4, "threshold": 0.5}
+    model, free = {"method": method, "trait": list(trait)}, {"seeds": 4, "threshold": 0.5}
     with start_run("network", study, {"out": out, "workers": 1}, model, free) as run:
         run.dataset()
         run.note(genetics="all", factors=0, agreement={"shared_edges": 0.75, "correlation": 0.9})

@@ -34,9 +34,9 @@ def texts(figure):
 
 
 def test_a_neighbourhood(written):
-    assert texts(written.plot("network", gene="oac1", steps=1)) == {"OAC1", "LEU1"}
-    assert texts(written.plot("network", gene="g5")) == {"OAC1", "LEU1", "LEU2"}
-    assert texts(written.plot("network", threshold=0.95)) == {"LEU2", "LEU1"}
+    assert texts(written.plot("network", gene="oac1", steps=1)) == {"OAC1", "LEU1", "0.60"}
+    assert texts(written.plot("network", gene="g5")) == {"OAC1", "LEU1", "LEU2", "0.60"}
+    assert texts(written.plot("network", threshold=0.95)) == {"LEU2", "LEU1", "0.99"}
     assert texts(written.plot("network", gene="lone gene")) == {"TWIN"}
     assert any(MARKUP.startswith(text[:-1]) and len(text) > 9 for text in texts(written.plot("network")))
 
@@ -73,5 +73,5 @@ def test_the_command_saves_figures(written, tmp_path):
     arguments = ["--out", str(tmp_path / "page.html"), "--figures", str(tmp_path / "figures")]
     assert CliRunner().invoke(main, ["report", str(written.folder), *arguments]).exit_code == 0
     files = {path.name: path.read_bytes()[:4] for path in (tmp_path / "figures").iterdir()}
-    names = ("eqtl_map", "hubs", "drivers", "agreement", "scores", "network")
+    names = ("eqtl_map", "hubs", "agreement", "scores", "network")
     assert files == {f"{name}.pdf": b"%PDF" for name in names}

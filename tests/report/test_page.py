@@ -30,17 +30,25 @@ def test_the_findings_are_those_of_the_tables(written):
     for sentence in (
         "The network has 4 edges among 5 of the 7 genes.",
         "25% are negative. By the model's own probabilities, about 20% are false.",
-        "LEU2 has the most direct targets, 3.",
+        "The largest hubs are LEU2 and LEU1. Direct targets: 3 and 1. In all, 1 gene has more than chance",
         "3 of 7 genes have an eQTL.",
         "1 at the gene itself (cis) and 2 elsewhere (trans)",
         "chr 2: 3.0 Mb (2 genes, best candidate LEU2)",
-        "1 gene is a key driver of the network.",
-        "The seeds disagree. Two independent halves of the 4 seeds share 75% of their edges",
+        "The seeds mostly agree. Two independent halves of the 4 seeds share 75% of their edges",
         "1 gene was left out.",
         "in 4 independent chains",
     ):
         assert sentence in text
     assert "The report lacks" not in text
+
+
+def test_a_trait_has_its_causes_and_drivers(named_study, tmp_path):
+    result = written_network(named_study, tmp_path, trait=["g5"], drivers=runs.DRIVERS.assign(set="g5"))
+    text = words(tmp_path / "report.html")
+    assert "proposes 1 direct cause of g5. By score: LEU1 (0.60)." in text
+    assert "1 gene is a key driver of g5. At a false discovery rate of 5%, the list starts with LEU2." in text
+    legend = result.plot("drivers").axes[0].get_legend()
+    assert [entry.get_text() for entry in legend.get_texts()] == ["of the trait", "not significant"]
 
 
 def test_cis_peaks_lie_on_the_diagonal_and_chromosomes_in_order(written):

@@ -9,7 +9,8 @@ function decodeColumn({ name, dtype, bdata, levels, whole }) {
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   const stored = new ARRAYS[dtype](bytes.buffer);
   const values = levels ? Array.from(stored, (code) => levels[code] ?? "") : stored;
-  const shown = (row) => (levels ? values[row] : formatNumber(values[row], whole));
+  const underflowed = (row) => name === "p" && values[row] === 0;
+  const shown = (row) => (levels ? values[row] : underflowed(row) ? "< 1e-300" : formatNumber(values[row], whole));
   return { name, values, shown, numeric: !levels };
 }
 

@@ -4,6 +4,7 @@ const MOST_MATCHES = 8;
 const MOST_LISTED = 300;
 const MOST_CROSS_EDGES = 70; // between drawn nodes, beside those that hold the rings together
 const SIGN_MARKS = { 1: "+", "-1": "−", 0: "·" };
+const ALLELE_WORDS = { 1: "The counted allele raises it.", "-1": "The counted allele lowers it.", 0: "" };
 const SIGN_WORDS = { 1: "Positive: they rise together.", "-1": "Negative: one falls as the other rises.", 0: "" };
 
 async function showExplorer(figure, network) {
@@ -124,7 +125,8 @@ async function showExplorer(figure, network) {
         const fact = element("div", { className: "fact" }, label, element("b", {}, shown(edge)));
         return [fact, element("small", {}, meaning)];
       });
-    const heading = [element("h3", {}, edgeName(edge)), element("p", {}, SIGN_WORDS[sign[edge]])];
+    const words = nodes.kind[source[edge]] === "marker" ? ALLELE_WORDS : SIGN_WORDS;
+    const heading = [element("h3", {}, edgeName(edge)), element("p", {}, words[sign[edge]])];
     byId("evidence").replaceChildren(...heading, ...facts);
   }
 

@@ -1,6 +1,6 @@
 // Which nodes around a gene are drawn, and where: the gene in the middle, and each further step on a ring.
 
-const MOST_NEIGHBOURS = 48;
+const MOST_NEIGHBOURS = 44;
 const MOST_FOR_TWO_STEPS = 14; // neighbours; more leave no room for a second ring
 const MOST_OUTER = 44;
 
@@ -38,9 +38,12 @@ function placeNodes(focus, inner, radius) {
   const twoRings = inner.some(({ outer }) => outer.length);
   const width = ({ outer }) => Math.max(outer.length, 1.6);
   const total = (branches) => branches.reduce((sum, branch) => sum + width(branch), 0);
-  const unit = (2 * Math.PI) / total(inner);
+  const regulators = inner.filter(({ upstream }) => upstream);
+  // Gaps set the regulators apart from the targets, and leave room for their arrowheads.
+  const gap = regulators.length && regulators.length < inner.length ? total(inner) / 22 : 0;
+  const unit = (2 * Math.PI) / (total(inner) + 2 * gap);
   const innerRadius = radius * (twoRings ? 0.58 : inner.length > 8 ? 1 : 0.75);
-  let angle = Math.PI / 2 + (unit * total(inner.filter(({ upstream }) => upstream))) / 2;
+  let angle = Math.PI / 2 + (unit * total(regulators)) / 2;
   for (const branch of inner) {
     const middle = angle - (unit * width(branch)) / 2;
     const step = Math.min(unit, 0.3, 1.9 / branch.outer.length);
@@ -48,7 +51,7 @@ function placeNodes(focus, inner, radius) {
     branch.outer.forEach((node, i) => {
       put(node, middle - step * (i - (branch.outer.length - 1) / 2), radius, 2, branch.node);
     });
-    angle -= unit * width(branch);
+    angle -= unit * (width(branch) + (branch === regulators.at(-1) ? gap : 0));
   }
   return places;
 }

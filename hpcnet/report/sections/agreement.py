@@ -11,7 +11,12 @@ from hpcnet.report.source import Source
 from hpcnet.report.words import count, percent
 
 LEAST_SCORE = 0.1  # the countless edges below it would flatten the rest
-STABLE = 0.8  # the share of edges in common below which more seeds are advised
+UNSTABLE = 0.7
+VERDICTS = {  # by the least share of edges that the halves have in common
+    0.9: ("The seeds agree.", "That shows a stable search, not that the edges are true."),
+    UNSTABLE: ("The seeds mostly agree.", "More --seeds would settle the edges near the threshold."),
+    0: ("The seeds disagree.", "Run it again with more --seeds."),
+}
 STEP = 0.05
 
 
@@ -25,11 +30,8 @@ def agreement(run: Source) -> Section:
         detail = f"Two independent halves of the {seeds:,} seeds share {percent(shared)} of their edges"
         if found["correlation"] is not None:
             detail += f", and their scores have a correlation of {found['correlation']:.2f}"
-        section.findings.append(
-            Finding("The seeds agree.", f"{detail}. That shows a stable search, not that the edges are true.")
-            if shared >= STABLE
-            else Finding("The seeds disagree.", f"{detail}. Run it again with more --seeds.", caution=True)
-        )
+        headline, advice = next(words for least, words in VERDICTS.items() if shared >= least)
+        section.findings.append(Finding(headline, f"{detail}. {advice}", caution=shared < UNSTABLE))
     if len(halves := run.table("agreement")):
         section.blocks.append(_halves(run, halves))
     section.blocks.append(_scores(run))
@@ -37,11 +39,12 @@ def agreement(run: Source) -> Section:
 
 
 def _halves(run: Source, halves: pd.DataFrame) -> Plot:
-    grid = (halves[["even", "odd"]] / STEP * 2).round() * STEP / 2
+    grid = (halves[["even", "odd"]] / STEP).round() * STEP
     cells = halves["edges"].groupby([grid["even"], grid["odd"]]).sum().reset_index()
     cells = cells[cells[["even", "odd"]].max(axis=1) >= LEAST_SCORE]
     edges = numbers(cells["edges"])
-    sizes = 3 + 15 * np.sqrt(edges / edges.max(initial=1))
+    most = max(edges[cells["even"] + cells["odd"] > 0.5].max(initial=0), 10)  # weak edges fill their cells
+    sizes = np.clip(17 * np.sqrt(edges / most), 2.5, 17)
     hover = [count(number, "edge") for number in cells["edges"]]
     points = Points(numbers(cells["even"]), numbers(cells["odd"]), BLUE, size=sizes, opacity=0.6, hover=hover)
     name, limits = score_meaning(run)[0], (-0.04, 1.04)

@@ -28,7 +28,7 @@ def eqtl(run: Source) -> Section:
     if peaks.empty:
         return section
     if run.genome:
-        if not run.result.has("hotspots"):
+        if run.command == "scan":
             section.findings += _clusters(run, run.genome, peaks)
         section.blocks.append(_map(run, run.genome, peaks))
     table = peaks.head(MOST_ROWS).filter(COLUMNS).dropna(axis=1, how="all")
@@ -44,20 +44,27 @@ def eqtl(run: Source) -> Section:
 def _finding(run: Source, peaks: pd.DataFrame) -> Finding:
     traits = run.settings.get("trait") or []
     sure = peaks[(peaks["q"] < FDR) & ~peaks["gene"].isin(traits)]
+    noun, least = run.study["noun"], run.record.get("cis_lod")
+    if peaks.empty:
+        return Finding(
+            f"No {noun} has a peak of LOD {least:g} or more." if least else f"No {noun} has an eQTL."
+        )
     if sure.empty:
-        listed = f"The {count(len(peaks), 'peak')} in eqtl.tsv could be due to chance." if len(peaks) else ""
-        return Finding(f"No gene's eQTL is significant at a false discovery rate of {FDR:.0%}.", listed)
-    genes = sure["gene"].nunique()
+        listed = "The peaks in eqtl.tsv could be due to chance."
+        return Finding(f"No {noun} has an eQTL at a false discovery rate of {FDR:.0%}.", listed)
+    genes, locus = sure["gene"].nunique(), "an eQTL" if noun == "gene" else "a QTL"
     detail = f"{count(len(sure), 'peak passes', 'peaks pass')} a false discovery rate of {FDR:.0%}"
     if sure["cis"].notna().any():
         cis, trans = sure["cis"].eq(True).sum(), sure["cis"].eq(False).sum()
         detail += f": {cis:,} at the gene itself (cis) and {trans:,} elsewhere (trans)"
+    if least and len(sure) == len(peaks):
+        detail += f". Peaks below LOD {least:g} were not kept, and some may be significant too"
     best = sure.drop_duplicates("gene").head(3)
     strongest = series(
         f"{name} (LOD {lod:.0f})" for name, lod in zip(run.names(best["gene"]), best["lod"], strict=True)
     )
     return Finding(
-        f"{genes:,} of {count(run.record['genes'], 'gene')} {'has' if genes == 1 else 'have'} an eQTL.",
+        f"{genes:,} of {count(run.record['genes'], noun)} {'has' if genes == 1 else 'have'} {locus}.",
         f"{detail}. The strongest: {strongest}.",
     )
 
@@ -69,7 +76,7 @@ def _distant(run: Source, peaks: pd.DataFrame) -> Array:
 
 
 def _clusters(run: Source, genome: GenomeAxis, peaks: pd.DataFrame) -> list[Finding]:
-    """The tallest bars of the map's top panel, for a run that has no test of hotspots."""
+    """The tallest bars of the map's top panel, as a scan has no test of hotspots."""
     distant = peaks[_distant(run, peaks)]
     bins = np.floor(
         (genome.place(distant["chrom"], distant[run.unit]) - genome.span[0]) / np.ptp(genome.span) * BINS

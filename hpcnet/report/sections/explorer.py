@@ -58,13 +58,6 @@ def _findings(run: Source, nodes: pd.DataFrame) -> list[Finding]:
     among = f"{linked:,} of the {len(nodes):,} {'genes and traits' if len(traits) else 'genes'}"
     size = len(kept) if run.directed else len(np.unique(np.sort(_rows(nodes, kept), axis=0), axis=1).T)
     findings = [Finding(f"The network has {count(size, 'edge')} among {among}.", detail)]
-    hubs = kept["source"].value_counts().head(3)
-    if hubs.iloc[0] > 1:
-        names = nodes["name"][hubs.index]
-        others = series(f"{name} ({size:,})" for name, size in zip(names[1:], hubs[1:], strict=True))
-        what = "direct targets" if run.directed else "partners"
-        headline = f"{names.iloc[0]} has the most {what}, {hubs.iloc[0]:,}."
-        findings.append(Finding(headline, f"Next: {others}." if others else ""))
     if run.directed:
         findings += [_causes(kept, nodes, trait) for trait in traits[:MOST_TRAITS]]
     if run.result.has("loops"):
@@ -72,7 +65,11 @@ def _findings(run: Source, nodes: pd.DataFrame) -> list[Finding]:
         detail = (
             f"{(loops['gain'] < 0).sum():,} of them negative, which damps a change." if len(loops) else ""
         )
-        findings.append(Finding(f"It has {count(len(loops), 'feedback loop')}.", detail))
+        findings.append(
+            Finding(
+                f"It has {count(len(loops), 'feedback loop') if len(loops) else 'no feedback loop'}.", detail
+            )
+        )
     return findings
 
 

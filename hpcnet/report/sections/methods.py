@@ -3,7 +3,7 @@
 from typing import Any
 
 from hpcnet.eqtl.peaks import SUPPORT_DROP
-from hpcnet.report.blocks import Facts, Prose, Section
+from hpcnet.report.blocks import Block, Facts, Prose, Section
 from hpcnet.report.source import Source
 from hpcnet.report.words import DESIGNS, count, series
 
@@ -21,7 +21,7 @@ PHENOTYPE = (
 )
 REFERENCES = {"zhu": ZHU, "lrbi": DONG, "tuned": PHENOTYPE, "paper": PHENOTYPE}
 TRANSFORMS = {"log": "Expression was log2-transformed.", "rank": "Expression was rank-normalised."}
-GENETICS = {"all": "all eQTLs", "cis": "cis eQTLs only", "none": "no genetic information"}
+GENETICS = {"all": "cis and trans genotypes", "cis": "cis genotypes only", "none": "no genetic information"}
 
 
 def methods(run: Source) -> Section:
@@ -29,20 +29,19 @@ def methods(run: Source) -> Section:
     paragraph = " ".join([*_data(run), *describe(run)])
     references = [REFERENCES[run.method]] if run.method in REFERENCES else []
     settings = {name.replace("_", "-"): _shown(value) for name, value in run.settings.items()}
-    blocks = [
+    blocks: list[Block] = [
         Prose("To cite", [paragraph, *references]),
         Facts("Settings", {name: value for name, value in settings.items() if value}),
         Facts("Run and versions", _provenance(run.record)),
     ]
-    return Section("methods", "Methods and settings", blocks=list(blocks))
+    return Section("methods", "Methods and settings", blocks=blocks)
 
 
 def _data(run: Source) -> list[str]:
     record = run.record
-    sizes = {"gene": record.get("genes"), "marker": run.study["sizes"].get("markers")}
-    design = f" ({DESIGNS[run.study['design']]})" if sizes["marker"] else ""
+    design = f" ({DESIGNS[run.study['design']]})" if run.study["sizes"].get("markers") else ""
     sentences = [
-        f"We analysed {series(count(size, noun) for noun, size in sizes.items() if size)} in "
+        f"We analysed {series(run.sizes)} in "
         f"{count(record['samples'], 'sample')}{design} with hpcnet {record['versions']['hpcnet']}, "
         f"using random seed {record['seed']}."
     ]
@@ -98,7 +97,17 @@ def _network(run: Source) -> list[str]:
     if settings.get("fdr") is not None:
         cut = f"within a false discovery rate of {settings['fdr']:g}"
     loops = ", with each loop broken at its weakest edge" if run.directed else ""
-    return [*sentences, f"The consensus holds the edges {cut}{loops}."]
+    sentences.append(f"The consensus holds the edges {cut}{loops}.")
+    if len(run.table("hotspots")):
+        sentences.append(
+            "Hotspots were clusters of trans peaks that exceeded a Poisson count of the background."
+        )
+    if settings.get("trait"):
+        sentences.append(
+            f"The network included {series(settings['trait'])}. Key drivers were genes with a probable "
+            "path to a trait, or with its correlates enriched downstream (hypergeometric test)."
+        )
+    return sentences
 
 
 def _sem(run: Source) -> list[str]:

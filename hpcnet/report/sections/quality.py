@@ -51,7 +51,9 @@ def _study(run: Source) -> dict[str, str]:
         if size := sizes.get(f"{kind}s"):
             missing = run.study["missing"][matrix]
             gaps = f"{missing / (size * sizes['samples']):.2%} of values" if missing else "no value"
-            rows[matrix.capitalize()] = f"{count(size, kind)}; {gaps} missing"
+            rows[matrix.capitalize()] = (
+                f"{count(size, run.study['noun'] if kind == 'gene' else kind)}; {gaps} missing"
+            )
     covariates = [short(name) for name in run.study["covariates"]]
     rows["Covariates"] = f"{len(covariates)}" if len(covariates) > 6 else ", ".join(covariates) or "none"
     if not run.study["dropped"]:
@@ -74,7 +76,7 @@ def _analysed(run: Source) -> dict[str, str]:
     if len(summary := run.table("gene_summary")):
         for status, genes in summary["status"].value_counts().items():
             label = f"With a peak of LOD {record['cis_lod']:g} or more" if status == "mapped" else status
-            rows[label[0].upper() + label[1:]] = count(genes, "gene")
+            rows[label[0].upper() + label[1:]] = count(genes, run.study["noun"])
     if run.result.has("swaps"):
         checked, suspect = record["swap_check_eqtls"] >= LEAST_EQTLS, len(run.table("swaps"))
         rows["Swapped sample labels"] = f"{suspect or 'none'} found" if checked else "too few eQTLs to check"

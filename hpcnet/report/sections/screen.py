@@ -7,7 +7,7 @@ from hpcnet.arrays import Array
 from hpcnet.report.blocks import Finding, Listing, Section
 from hpcnet.report.columns import numbers
 from hpcnet.report.genome import GenomeAxis, extents
-from hpcnet.report.plots import BLUE, GREY, RED, Axis, Layer, Panel, Plot, Points, callouts, guide
+from hpcnet.report.plots import RED, SKY, SLATE, Axis, Layer, Panel, Plot, Points, callouts, guide
 from hpcnet.report.source import Source
 from hpcnet.report.words import count, series, short
 
@@ -72,15 +72,16 @@ def _manhattan(run: Source, rows: pd.DataFrame, statistic: str, name: str, noun:
     best = np.flatnonzero(placed & chosen)
     best = best[np.argsort(-up[best], kind="stable")][:MOST_POINTS]
     shaded = np.searchsorted(np.ravel(x.bands), across[rest]) % 2 == 1
-    layers: list[Layer] = [guide(x.limits, (0, 0))]
+    layers: list[Layer] = []
     for kept, colour, label, size in (
-        (rest[~shaded], BLUE if x.bands else GREY, "", 4.5),
-        (rest[shaded], GREY, "", 4.5),
-        (best, RED, "in the signature", 6.5),
+        (rest[~shaded], SKY if x.bands else SLATE, "", 5.5),
+        (rest[shaded], SLATE, "", 5.5),
+        (best, RED, "in the signature", 7),
     ):
         names = run.names(rows["variable"].iloc[kept]).tolist()
         hover = [f"{name}\n{score:.1f}" for name, score in zip(names, up[kept].tolist(), strict=True)]
-        layers.append(Points(across[kept], up[kept], colour, label if len(kept) else "", size, 0.8, hover))
+        layers.append(Points(across[kept], up[kept], colour, label if len(kept) else "", size, 1, hover))
+    layers.append(guide(x.limits, (0, 0)))
     named = best[:LABELLED]
     names = [short(name) for name in run.names(rows["variable"].iloc[named])]
     layers += callouts(across[named], up[named], names, x.limits, height / 21, low + height)
