@@ -6,7 +6,6 @@ import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -48,7 +47,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS or not find_spec(f"hpcnet.cli.{COMMANDS[cmd_name]}"):
+        if cmd_name not in COMMANDS:
             return None
         return import_module(f"hpcnet.cli.{COMMANDS[cmd_name]}").command
 
