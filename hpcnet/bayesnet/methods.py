@@ -19,12 +19,12 @@ class Method:
     fdr: float | None = None
     probabilities: bool = False  # scores are probabilities, so that --fdr can cut them
     directed: bool = True  # if not, each edge has a q for --fdr, and loops stay
-    ranks: bool = False  # --transform auto ends in normal scores
+    robust: bool = False  # --transform auto calms wild samples, and ends in normal scores
     most_parents: int | None = None
 
 
 METHODS = {
-    "joint": Method(joint_edges, seeds=16, threshold=0.5, probabilities=True, ranks=True),
+    "joint": Method(joint_edges, seeds=16, threshold=0.5, probabilities=True, robust=True),
     "zhu": Method(zhu_edges, seeds=1000, threshold=0.3, most_parents=MAX_PARENTS),
     "correlation": Method(correlation_edges, fdr=0.05, directed=False),
 }

@@ -8,8 +8,7 @@ from hpcnet.arrays import Array
 from hpcnet.eqtl.genome import Genome
 from hpcnet.eqtl.residuals import residuals
 from hpcnet.study.dataset import Dataset
-
-FARTHEST = 3.3  # standard deviations that a value may lie from its gene's mean
+from hpcnet.study.outliers import winsorised
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,12 @@ class Measurements:
 
 
 def measure(data: Dataset, genome: Genome | None, own_markers: Array) -> Measurements:
-    values = data.expression
-    for _ in range(3):  # an outlier inflates the very deviation that it is judged by
-        centre, deviation = (moment(values, axis=1, keepdims=True) for moment in (np.nanmean, np.nanstd))
-        values = np.clip(values, centre - FARTHEST * deviation, centre + FARTHEST * deviation)
+    values = winsorised(data.expression)
     genotypes = np.zeros_like(values)
     located = own_markers >= 0
     if genome is not None and located.any():
         markers, place = np.unique(own_markers[located], return_inverse=True)
         genotypes[located] = residuals(genome.additive(markers), data.covariates).values[place]
-    spread = deviation[:, 0] / max(np.median(deviation), 1e-30)
+    deviation = np.nanstd(values, axis=1)
+    spread = deviation / max(np.median(deviation), 1e-30)
     return Measurements(residuals(values, data.covariates).values, genotypes, spread)

@@ -17,8 +17,9 @@ from hpcnet.effects.paths import Paths
 
 MOST_TRUST, VAGUE, SHARP = 0.9, 0.55, 0.75  # trust in the paths rises between these mean edge probabilities
 GENETIC_GAIN = 1.5  # a genotype cannot be the target's doing, so following it counts for more
-DIRECTION_GAIN = 0.2
-SPREAD_POWER, MOST_SPREAD = 0.1, 4.0  # a gene that varies much also responds visibly
+DIRECTION_GAIN = 0.3
+HUB_POWER = 0.04  # a gene that the ensemble gives many children is the likelier regulator of its module
+SPREAD_POWER, MOST_SPREAD = 0.05, 4.0  # a gene that varies much also responds visibly
 LINKED = 0.5  # two genes whose own markers correlate more than this would seem to act on each other
 LEAST_Z = 3.0
 LEAST_SCORE, ALWAYS_LISTED, LISTED_FROM, MOST_LISTED = 0.05, 25, 0.3, 1000
@@ -52,9 +53,11 @@ def _responses_task(shared: _Shared, tile: int, _stop: int) -> Arrays:
     measured = shared.measured
     sources = np.arange(tile * TARGET_TILE, min((tile + 1) * TARGET_TILE, len(measured.transcripts)))
     path, carried = shared.downstream.from_sources(sources)
+    direct = shared.downstream.probability[sources].toarray()
     correlation = measured.transcripts[sources] @ measured.transcripts.T
     strength = _association(measured, sources, correlation)
     strength += DIRECTION_GAIN * (np.abs(carried) - np.abs(shared.upstream.from_sources(sources)[1]))
+    strength *= (1 + direct.sum(axis=1, keepdims=True)) ** HUB_POWER
     strength = np.square(np.maximum(strength, 0) * np.minimum(measured.spread, MOST_SPREAD) ** SPREAD_POWER)
     score = shared.trust * path + (1 - shared.trust) * strength / (1 + strength)
     score[np.arange(len(sources)), sources] = 0
@@ -73,7 +76,7 @@ def _responses_task(shared: _Shared, tile: int, _stop: int) -> Arrays:
         "target": at[1],
         "score": score[at],
         "effect": (by_paths + by_correlation) / score[at],
-        "direct": shared.downstream.probability[sources].toarray()[at],
+        "direct": direct[at],
         "path": path[at],
     }
 

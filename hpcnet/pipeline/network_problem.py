@@ -21,7 +21,7 @@ from hpcnet.errors import InputError
 from hpcnet.pipeline.nodes import trait_values, with_traits
 from hpcnet.pipeline.run import Run
 from hpcnet.study.dataset import Dataset
-from hpcnet.study.transforms import rank_normal
+from hpcnet.study.outliers import calm_samples, tamed
 
 log = logging.getLogger("hpcnet")
 
@@ -40,11 +40,14 @@ def pose(run: Run, model: dict[str, Any], seeds: int) -> tuple[Dataset, Problem]
     if genome is None and genetics != "none":
         log.warning("The study has no genotypes, so the network rests on expression alone.")
         genetics = "none"
+    robust = method.robust and run.options.get("transform", "auto") == "auto"
+    if robust:
+        data = replace(data, expression=calm_samples(data.expression))
     data, factors = remove_factors(data, None if genetics == "none" else genome, run.engine, model["factors"])
     data = seen = with_traits(data, model["trait"], traits)
-    if method.ranks and run.options.get("transform", "auto") == "auto":
+    if robust:
         log.info("The model sees normal scores (rank), so that outliers and skew make no edges.")
-        seen = replace(data, expression=rank_normal(data.expression), transform="rank")
+        seen = replace(data, expression=tamed(data.expression), transform="rank")
     run.note(method=model["method"], genetics=genetics, factors=factors, transform=seen.transform)
 
     eqtls, own_markers = None, np.full(len(nodes), -1)

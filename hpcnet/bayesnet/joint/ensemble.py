@@ -17,9 +17,9 @@ from hpcnet.cluster.streams import stream
 
 PILOT_CHAINS = 2
 PILOT_COOLING, PILOT_ROUNDS, PILOT_ROUND_SWEEPS, PILOT_SWEEPS = 8, 10, 2, 6
-COOLING_SWEEPS, SETTLING_SWEEPS = 12, 4
-# A seed tallies about this many families, within the bounds: small networks can afford finer probabilities.
-SAMPLED_FAMILIES, FEWEST_SWEEPS, MOST_SWEEPS = 40_000, 16, 200
+COOLING_SWEEPS, SETTLING_SWEEPS, SAMPLED_SWEEPS = 12, 4, 16
+# A network with fewer genes than this gets more sweeps in proportion, as it can afford finer probabilities.
+FULL_SIZE, MOST_EFFORT = 1500, 8
 MOST_TICKETS = 14
 
 
@@ -87,15 +87,21 @@ def _pilot_task(shared: tuple[Space, Prior, int, str], number: int, _stop: int) 
     """Stochastic EM: sample graphs under the prior, and fit the prior to them, in turn."""
     space, prior, seed, stage = shared
     chain = Chain(space, prior, stream(seed, stage, number))
-    chain.burn_in(PILOT_COOLING)
+    effort = _effort(space)
+    chain.burn_in(effort * PILOT_COOLING)
     for _ in range(PILOT_ROUNDS):
-        chain.set_prior(learn_prior(space, chain.sample(PILOT_ROUND_SWEEPS)))
-    return chain.sample(PILOT_SWEEPS)._asdict()
+        chain.set_prior(learn_prior(space, chain.sample(effort * PILOT_ROUND_SWEEPS)))
+    return chain.sample(effort * PILOT_SWEEPS)._asdict()
 
 
 def _seed_task(shared: tuple[Space, Prior, int], number: int, _stop: int) -> Arrays:
     space, prior, seed = shared
     chain = Chain(space, prior, stream(seed, "joint", number))
-    chain.burn_in(COOLING_SWEEPS)
-    chain.sample(SETTLING_SWEEPS)
-    return chain.sample(int(np.clip(SAMPLED_FAMILIES // space.genes, FEWEST_SWEEPS, MOST_SWEEPS)))._asdict()
+    effort = _effort(space)
+    chain.burn_in(effort * COOLING_SWEEPS)
+    chain.sample(effort * SETTLING_SWEEPS)
+    return chain.sample(effort * SAMPLED_SWEEPS)._asdict()
+
+
+def _effort(space: Space) -> int:
+    return min(max(FULL_SIZE // space.genes, 1), MOST_EFFORT)
