@@ -100,7 +100,8 @@ def _layout(nodes: list[str], links: list[tuple[str, str, Any]]) -> dict[str, Ar
     springs = networkx.Graph()
     springs.add_nodes_from(nodes)
     springs.add_edges_from(link[:2] for link in links)
-    if springs.degree[nodes[0]] > HUB:  # springs would crowd its names; a ring spaces them evenly
+    # Around a hub, springs would crowd the names; a ring spaces them evenly.
+    if springs.degree[nodes[0]] == len(nodes) - 1 > 2:
         angles = np.linspace(0, 2 * np.pi, len(nodes) - 1, endpoint=False)
         angles += 0.17 * np.sin(2 * angles)  # names are wide, so the top and bottom get fewer
         ring = np.column_stack([np.sin(angles), np.cos(angles)])
@@ -114,7 +115,7 @@ def _add_key(axes: Any, run: Source, signs: set[int], left_out: int) -> None:
         for sign, (colour, _, label) in SIGNS.items()
         if sign in signs
     ]
-    note = f"Numbers: {score_meaning(run)[0].lower()}"
+    note = f"{score_meaning(run)[0]} on the edges"
     if left_out:
         note += f". {left_out:,} further nodes are not drawn"
     keys.append(Line2D([], [], linestyle="", label=note))

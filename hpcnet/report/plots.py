@@ -104,26 +104,40 @@ def guide(x: Sequence[float], y: Sequence[float], name: str = "") -> Line:
 
 
 def callouts(
-    x: Array, y: Array, text: Sequence[str], span: tuple[float, float], rise: float, ceiling: float
+    x: Array,
+    y: Array,
+    text: Sequence[str],
+    span: tuple[float, float],
+    rise: float,
+    ceiling: float,
+    bars: Bars | None = None,
 ) -> list[Layer]:
-    """Labels above their points in a wide plot, each raised by `rise` until it is clear of the others.
+    """Labels above their points in a wide plot, moved aside or up until they clear the others and the `bars`.
 
-    A label that finds no room under `ceiling` is left out.
+    `rise` is the height of a line of text. A label that finds no room under `ceiling` is left out.
     """
-    placed: list[tuple[float, float, float, str]] = []
-    stems: list[tuple[float, float]] = []
-    for across, foot, words in zip(x, y, text, strict=True):
-        half = (len(words) + 1) * 0.38 * TEXT * (span[1] - span[0]) / WIDE
-        middle, height = min(max(across, span[0] + half), span[1] - half), foot + rise
-        points = [(other, level, 0.0, "") for other, level in zip(x, y, strict=True) if level > foot]
-        for other, level, reach, _ in sorted(placed + points, key=lambda obstacle: obstacle[1]):
+    placed: list[tuple[float, float, float]] = []  # height, middle and half the width
+    shown, stems = [], []
+
+    def lowest(middle: float, half: float, foot: float) -> float:
+        height = foot + rise
+        if bars is not None:
+            height = max(height, bars.y[np.abs(bars.x - middle) < half].max(initial=0) + 0.7 * rise)
+        points = [(level, other, 0.0) for other, level in zip(x, y, strict=True) if level > foot]
+        for level, other, reach in sorted(placed + points):
             if abs(other - middle) < half + reach and abs(level - height) < (rise if reach else 0.7 * rise):
                 height = level + rise
+        return height
+
+    for across, foot, words in zip(x, y, text, strict=True):
+        half = (len(words) + 1) * 0.38 * TEXT * (span[1] - span[0]) / WIDE
+        middles = np.clip(across + half * np.array([0, 0.7, -0.7]), span[0] + half, span[1] - half)
+        height, middle = min(((lowest(one, half, foot), one) for one in middles), key=lambda spot: spot[0])
         if height + rise / 2 <= ceiling:
-            placed.append((middle, height, half, words))
+            placed.append((height, middle, half))
+            shown.append(words)
             stems += [(across, foot), (across, height - rise / 2), (np.nan, np.nan)]
     if not placed:
         return []
-    middles, heights, _, shown = zip(*placed, strict=True)
-    stem_x, stem_y = np.array(stems).T
-    return [Line(stem_x, stem_y, GREY, width=0.6), Labels(np.array(middles), np.array(heights), shown)]
+    (heights, middles, _), (stem_x, stem_y) = np.array(placed).T, np.array(stems).T
+    return [Line(stem_x, stem_y, GREY, width=0.6), Labels(middles, heights, shown)]

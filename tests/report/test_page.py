@@ -118,7 +118,7 @@ def test_a_copied_folder_needs_no_study(tmp_path):
     ran = CliRunner().invoke(main, ["report", str(moved)])
     assert (ran.exit_code, ran.stdout.strip()) == (0, str(moved / "report.html"))
     assert (moved / "report.html").read_bytes() == before
-    assert "50% of the edges are right, and 100% of the truth was found" in words(moved / "report.html")
+    assert "50% of its edges are true, and it has 100% of the true edges" in words(moved / "report.html")
 
 
 def test_a_run_in_memory_gives_the_same_page(named_study, written, tmp_path):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from hpcnet.report.genome import GenomeAxis, extents
-from hpcnet.report.plots import callouts
+from hpcnet.report.plots import Bars, callouts
 from hpcnet.report.sections.screen import GRID, _thinned
 from hpcnet.report.words import percent
 
@@ -43,8 +43,14 @@ def test_thinning_keeps_the_highest_point_of_each_cell():
 
 def test_callouts_do_not_overlap():
     _, labels = callouts(np.full(9, 50.0), np.linspace(3, 2, 9), list("abcdefghi"), (0, 100), 1, 10)
-    assert labels.text == tuple("abcdef")
+    assert labels.text == list("abcdef")
     assert all(abs(one - other) >= 1 for one, other in combinations(labels.y, 2))
+
+
+def test_a_callout_steps_aside_from_a_taller_bar():
+    bars = Bars(np.array([50.0, 51.5]), np.array([2.0, 9.0]), "blue")
+    _, labels = callouts(bars.x[:1], bars.y[:1], ["LEU2"], (0, 100), 1, 10, bars)
+    assert labels.x[0] < 49 and labels.y[0] == 3
 
 
 def test_a_percentage_never_rounds_to_all_or_none():

@@ -104,18 +104,7 @@ function nodeTrace(nodes) {
   };
 }
 
-// The direction from a node that is furthest from its edges, where a name hides no arrowhead.
-function clearestAngle(node, edges) {
-  const taken = edges
-    .flatMap(({ from, to, path }) => (from === node ? [path[2]] : to === node ? [path.at(-3)] : []))
-    .map(({ x, y }) => Math.atan2(y - node.y, x - node.x))
-    .sort((a, b) => a - b);
-  const gaps = taken.map((angle, i) => (taken[i + 1] ?? taken[0] + 2 * Math.PI) - angle);
-  const widest = gaps.indexOf(Math.max(...gaps));
-  return taken[widest] + gaps[widest] / 2;
-}
-
-function nodeLabel(node, edges, crowded) {
+function nodeLabel(node, crowded) {
   const outward = crowded && node.ring && !node.branches;
   const { text, half } = fittedName(node.name, node.ring, outward ? LABEL_ROOM - 4 : node.ring ? 110 : 150);
   const size = FONT_SIZES[node.ring];
@@ -124,7 +113,8 @@ function nodeLabel(node, edges, crowded) {
     const bgcolor = node.kind === "trait" ? "#00745a" : "#1f2933";
     return { ...label, bgcolor, borderpad: PLATE, font: { size, color: "#ffffff", weight: "bold" } };
   }
-  const angle = node.branches ? clearestAngle(node, edges) : node.angle;
+  // A branch's edges run inward and outward, so its name goes to the side: the same side for all.
+  const angle = node.angle + (node.branches ? 0.56 * Math.PI : 0);
   const [cos, sin, rim] = [Math.cos(angle), Math.sin(angle), NODE_SIZES[node.ring] / 2 + 4];
   if (outward) {
     const textangle = (-Math.atan(sin / cos) * 180) / Math.PI;
@@ -163,7 +153,7 @@ function drawGraph(box, nodes, edges, chosen, directed) {
     hoverlabel: { bgcolor: "#ffffff", font: { color: "#1f2933" } },
     annotations: [
       ...(spokes.length <= MOST_SCORE_LABELS ? spokes.map(scoreLabel) : []),
-      ...nodes.map((node) => nodeLabel(node, edges, nodes.length > MOST_LEVEL_LABELS)),
+      ...nodes.map((node) => nodeLabel(node, nodes.length > MOST_LEVEL_LABELS)),
     ],
   };
   return Plotly.react(box, traces, layout, plotlyConfig("network"));

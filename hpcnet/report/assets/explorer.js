@@ -42,8 +42,6 @@ async function showExplorer(figure, network) {
     const inward = Math.sign(from.x * to.y - from.y * to.x) || 1;
     return {
       row,
-      from,
-      to,
       faint,
       path: edgePath(from, to, mutual ? 0.07 : faint ? 0.16 * inward : 0),
       sign: sign[row],

@@ -14,6 +14,8 @@ from hpcnet.report.words import count, series, short
 
 FDR = 0.05
 MOST_POINTS = 10_000  # a browser draws this many in a moment
+FEW = 100  # peaks; fewer are drawn larger
+FEWEST_COUNTED = 10
 BINS = 250
 CLUSTER = 10  # times the peaks of an average bin
 LABELLED = 14
@@ -118,13 +120,14 @@ def _map(run: Source, genome: GenomeAxis, peaks: pd.DataFrame) -> Plot:
     drawn = placed[:MOST_POINTS]
     if len(drawn) < len(peaks):
         caption += f" Of {len(peaks):,} peaks, the {len(drawn):,} strongest that have a position are drawn."
-    sizes = np.clip(1.5 + 0.9 * np.sqrt(numbers(peaks["lod"])), 3, 7.5)
+    sizes = np.clip(1.5 + 0.9 * np.sqrt(numbers(peaks["lod"])), 3, 7.5) * (1.6 if len(drawn) < FEW else 1)
     for name, (chosen, colour) in ({f"not significant (q ≥ {FDR})": (~sure, PALE)} | kinds).items():
         if len(rows := drawn[chosen[drawn]]):
             hover = _hover(run, peaks.iloc[rows])
             layers.append(Points(across[rows], up[rows], colour, name, sizes[rows], 0.7, hover))
     panels = [Panel(y, layers, height)]
-    if len(distant := across[_distant(run, peaks) & np.isfinite(across)]):
+    distant = across[_distant(run, peaks) & np.isfinite(across)]
+    if len(distant) >= (1 if len(run.table("hotspots")) else FEWEST_COUNTED):
         panels.insert(0, _counts(run, genome, distant))
         caption += f" The top panel counts the significant {panels[0].y.title.lower()} along the genome"
         caption += ", and names the largest hotspots' best candidates." if len(run.table("hotspots")) else "."
@@ -144,7 +147,8 @@ def _counts(run: Source, genome: GenomeAxis, positions: Array) -> Panel:
     filled, top = np.flatnonzero(counts), max(float(counts.max()), 5)
     hover = [count(number, "peak") for number in counts[filled]]
     middles = (bounds[filled] + bounds[filled + 1]) / 2
-    layers: list[Layer] = [Bars(middles, counts[filled], BLUE, thickness=bounds[1] - bounds[0], hover=hover)]
+    bars = Bars(middles, counts[filled], BLUE, thickness=bounds[1] - bounds[0], hover=hover)
+    layers: list[Layer] = [bars]
     hotspots, ceiling = ranked_hotspots(run), 1.05 * top
     if len(hotspots):
         hotspots = hotspots[hotspots["regulator"] != ""].head(LABELLED)
@@ -156,5 +160,5 @@ def _counts(run: Source, genome: GenomeAxis, positions: Array) -> Panel:
         tallest = np.array([first + counts[first : last + 1].argmax() for first, last in np.sort(bins)], int)
         names, ceiling = [short(name) for name in run.names(hotspots["regulator"][known])], 1.3 * top
         centres = (bounds[tallest] + bounds[tallest + 1]) / 2
-        layers += callouts(centres, counts[tallest], names, genome.span, ceiling / 10, ceiling)
+        layers += callouts(centres, counts[tallest], names, genome.span, ceiling / 10, ceiling, bars)
     return Panel(Axis("Trans peaks" if run.study["genes_on_map"] else "Peaks", (0, ceiling)), layers, 170)
