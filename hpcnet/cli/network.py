@@ -15,7 +15,7 @@ from hpcnet.cli.options import FILE, computing
     type=click.Choice(["joint", "zhu", "correlation"], case_sensitive=False),
     default="joint",
     show_default=True,
-    help="The joint model of expression and markers, the discrete network of Zhu et al. (2007), or plain correlation.",
+    help="The joint model of genes and markers, the network of Zhu et al. (2007), or plain correlation.",
 )
 @click.option(
     "--seeds", type=int, metavar="N", help="Independent chains or searches.  [default: 16; 1000 for zhu]"

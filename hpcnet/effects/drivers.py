@@ -22,7 +22,7 @@ def adjacency(edges: pd.DataFrame, nodes: pd.Index) -> sparse.csr_array:
 
 
 def key_drivers(children: sparse.csr_array, nodes: pd.Index, members: Array) -> pd.DataFrame:
-    """The hypergeometric test of each regulator's descendants, at its best depth. `members` is a mask of nodes."""
+    """A hypergeometric test of each regulator's descendants, at its best depth. `members` masks nodes."""
     from scipy.stats import hypergeom
 
     regulators = np.flatnonzero(children.sum(axis=1))
@@ -60,7 +60,7 @@ def key_drivers(children: sparse.csr_array, nodes: pd.Index, members: Array) -> 
 
 
 def association_p(transcripts: Array, trait: int, data: Dataset) -> Array:
-    """The p-value of each node's correlation with the node `trait`, on the samples that have it; 1 for itself."""
+    """The p-value of each node's correlation with `trait`, on the samples that have it; 1 for itself."""
     present = ~np.isnan(data.expression[trait])
     values = residuals(transcripts[:, present], data.covariates[present])
     p = p_value(

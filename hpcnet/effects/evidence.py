@@ -15,7 +15,7 @@ from hpcnet.study.outliers import winsorised
 class Measurements:
     """Rows of unit length by node, free of covariates and hidden factors.
 
-    Transcripts keep their measured scale, outliers pulled in: ranks would blur a gene that an allele turns off.
+    Transcripts keep their scale, outliers pulled in: ranks would blur a gene that an allele turns off.
     """
 
     transcripts: Array

@@ -11,7 +11,7 @@ from hpcnet.arrays import Array
 from hpcnet.eqtl.genome import Genome
 from hpcnet.eqtl.residuals import unit_rows
 
-# Peaks are counted from each of these heights, so that few strong targets can make a hotspot as many weak ones do.
+# Peaks are counted from each height, so that few strong targets can make a hotspot as many weak ones do.
 HEIGHTS = np.array([4.0, 7.0, 12.0])
 MOST_Q = 0.05
 ALPHA = 0.05
@@ -32,11 +32,11 @@ class Hotspot:
 
 
 def find_hotspots(eqtls: pd.DataFrame, nodes: pd.Index, genome: Genome) -> list[Hotspot]:
-    """Cluster the trans peaks, and test each cluster against a Poisson count of the peaks outside all hotspots."""
+    """Cluster the trans peaks, and test each cluster against the Poisson rate outside all hotspots."""
     trans = eqtls[~eqtls["cis"].fillna(False) & (eqtls["lod"] >= HEIGHTS[0]) & (eqtls["q"] <= MOST_Q)]
     marker, gene = genome.markers.index.get_indexer(trans["marker"]), nodes.get_indexer(trans["gene"])
     lod = trans["lod"].to_numpy()
-    clusters = []
+    clusters: list[tuple[Hotspot, Array, Array]] = []
     for rows in genome.chromosomes.values():
         here = (marker >= rows.start) & (marker < rows.stop)
         clusters += _clusters(genome, rows, marker[here], gene[here], lod[here])
@@ -46,7 +46,7 @@ def find_hotspots(eqtls: pd.DataFrame, nodes: pd.Index, genome: Genome) -> list[
     counts, widths = np.array(inside), np.array([len(spot.window) for spot in spots])
     # Where markers are sparse a window has few of them, but it is no shorter on the genetic map.
     share = np.maximum(np.maximum(widths, np.median(widths)) / len(genome), 1 / MOST_WINDOWS)
-    called = np.zeros(len(clusters), bool)
+    called = np.zeros(len(clusters), np.bool_)
     while True:
         elsewhere = _by_height(lod) - np.array(members)[called].sum(axis=0)
         background = np.maximum(elsewhere, 1) / max(1 - share[called].sum(), 0.5)

@@ -31,7 +31,7 @@ class Paths:
         return Paths(self.probability.T.tocsr(), self.effect.T.tocsr())
 
     def from_sources(self, sources: Array) -> tuple[Array, Array]:
-        """For each source and node, the probability of a path and the total effect, averaged over the ensemble.
+        """For each source and node, the probability of a path and the ensemble's mean total effect.
 
         Edges are taken as independent, and parallel paths as alternatives whose probabilities add up.
         """

@@ -49,7 +49,7 @@ def _candidates(hotspot: Hotspot, genome: Genome, own_markers: Array) -> tuple[A
 
 
 def _scores(hotspot: Hotspot, candidates: Array, transcripts: Array, genotypes: Array, locus: Array) -> Array:
-    """How closely the targets follow both a candidate's transcript and its genotype, weighted by their linkage."""
+    """How closely the targets, weighted by linkage, follow both a candidate's transcript and genotype."""
     linkage = -np.log1p(-np.minimum(np.square(transcripts[hotspot.targets] @ locus), 0.999))
     strongest = np.argsort(-linkage, kind="stable")[:WITNESSES]
     witnesses = hotspot.targets[strongest]

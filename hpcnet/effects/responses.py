@@ -1,8 +1,8 @@
 """Which nodes respond when a gene is perturbed, directly or not.
 
-Where the seeds agree on one graph, its paths answer that. On real data they often cannot: many graphs fit about as
-well, and a true target may hang from any gene of its module. The score then leans on how closely the target follows
-the gene's transcript and genotype, with the ensemble saying which way round the two lie.
+Where the seeds agree on one graph, its paths answer that. On real data they often cannot: many graphs fit
+about as well, and a true target may hang from any gene of its module. The score then leans on how closely the
+target follows the gene's transcript and genotype, with the ensemble saying which way round the two lie.
 """
 
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def trust_in(paths: Paths) -> float:
 
 
 def responses(measured: Measurements, paths: Paths, engine: Engine) -> Arrays:
-    """source, target, score, effect, and the probabilities of a direct edge and of any path; strongest first."""
+    """source, target, score, effect, and the probabilities of an edge and of a path; strongest first."""
     shared = _Shared(measured, paths, paths.reversed(), trust_in(paths))
     tiles = -(-len(measured.transcripts) // TARGET_TILE)
     found = scatter_rows(engine, "effects", _responses_task, shared, tiles, batch=1)
@@ -68,7 +68,7 @@ def _responses_task(shared: _Shared, tile: int, _stop: int) -> Arrays:
     rank = np.arange(len(row)) - np.searchsorted(row, row)
     listed = (rank < ALWAYS_LISTED) | ((score[row, target] >= LISTED_FROM) & (rank < MOST_LISTED))
     at = row[listed], target[listed]
-    # The size if there is a response: that of the paths and that of the correlation, as each makes up the score.
+    # The size if there is a response: that of the paths and of the correlation, mixed as in the score.
     by_paths = shared.trust * carried[at]
     by_correlation = (score[at] - shared.trust * path[at]) * correlation[at]
     return {

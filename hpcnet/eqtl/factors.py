@@ -1,7 +1,7 @@
 """Hidden factors, such as unrecorded batches: patterns that move most genes at once.
 
-A hub or a hotspot also makes a principal component, but it moves its targets only. So the components are rotated
-until those with few genes stand apart, and a factor counts only if the median gene follows it.
+A hub or a hotspot also makes a principal component, but it moves its targets only. So the components are
+rotated until those with few genes stand apart, and a factor counts only if the median gene follows it.
 """
 
 import logging
@@ -38,7 +38,7 @@ TILE = 1024
 def remove_factors(
     data: "Dataset", genome: "Genome | None", engine: Engine, factors: int | Literal["auto"]
 ) -> tuple["Dataset", int]:
-    """The dataset with its hidden factors among the covariates, and their number. A cross keeps its hotspots."""
+    """The dataset with its hidden factors as covariates, and their number. A cross keeps its hotspots."""
     if factors == 0:
         return data, 0
 
@@ -83,7 +83,7 @@ def hidden_factors(
 
 
 def _without_hotspots(scores: Array, markers: Array, freedom: int) -> Array:
-    """Free the factors of each locus that they predict together: one whose targets are too weak to show it singly."""
+    """Free the factors of each locus that they predict together, its targets too weak to show it singly."""
     count = len(scores)
     for protected in range(min(MOST_HOTSPOTS, freedom - count - 2)):
         explained = np.square(markers @ scores.T).sum(axis=1)
@@ -133,7 +133,8 @@ def _densest_first(values: Array, scores: Array, freedom: int) -> tuple[Array, A
     explained = np.square(scores @ values.T)
     noise = CHI2_MEDIAN * (1 + np.sqrt(freedom / len(values))) ** 2
     left, waiting = np.ones(len(values), np.float32), list(range(len(scores)))
-    order, density = [], []
+    order: list[int] = []
+    density = []
     while waiting:
         shares = np.median(explained[waiting] / np.maximum(left, 1e-6), axis=1)
         density.append(shares.max() * (freedom - len(order)) / noise)
@@ -143,7 +144,7 @@ def _densest_first(values: Array, scores: Array, freedom: int) -> tuple[Array, A
 
 
 def _without_hubs(values: Array, scores: Array) -> Array:
-    """Where one gene, far more than any other, is made of the factors, it is a hub: leave its direction in."""
+    """A gene that is made of the factors far more than any other is a hub: leave its direction in."""
     while len(scores):
         loadings = values @ scores.T
         unexplained = 1 - np.square(loadings).sum(axis=1)
@@ -155,12 +156,13 @@ def _without_hubs(values: Array, scores: Array) -> Array:
 
 
 def _outlasts_partners(values: Array, count: int, freedom: int) -> bool:
-    """Whether the factors still matter to a gene given its closest genes, as a network's own components do not."""
+    """Whether the factors matter to a gene given its closest genes, as a network's components do not."""
     chi2 = []
     for fold in range(3):
         tested = np.arange(fold, len(values), 3)
         scores = _rotated_components(np.delete(values, tested, axis=0), count)
-        left, partners = values[tested], []
+        left = values[tested]
+        partners: list[Array] = []
         for _ in range(PARTNERS):
             closeness = np.abs(left @ values.T)
             closeness[np.arange(len(tested)), tested] = 0

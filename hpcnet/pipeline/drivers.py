@@ -30,7 +30,7 @@ def drivers(
     gene_list: Source | Iterable[str] | None = None,
     trait: str | None = None,
 ) -> pd.DataFrame:
-    """The genes upstream of `gene_list` (a file, or IDs or names) or of `trait`, the most significant first."""
+    """The genes upstream of `gene_list` (a file, or IDs or names) or of `trait`, most significant first."""
     if (gene_list is None) == (trait is None):
         raise InputError("Give either --gene-list or --trait.")
     result = open_network(run, "drivers")
@@ -52,7 +52,8 @@ def _members(nodes: pd.DataFrame, listed: list[str]) -> Array:
     absent = [name for name, row in zip(listed, rows, strict=True) if row < 0]
     if len(absent) == len(listed):
         raise InputError(
-            f"No gene of the list ({examples(listed)}) is in this run. Use its IDs, such as {examples(nodes['node'])}."
+            f"No gene of the list ({examples(listed)}) is in this run. "
+            f"Use its IDs, such as {examples(nodes['node'])}."
         )
     if absent:
         log.warning(

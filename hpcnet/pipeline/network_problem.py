@@ -68,7 +68,7 @@ def pose(run: Run, model: dict[str, Any], seeds: int) -> tuple[Dataset, Problem]
 
 
 def _own_markers(genome: Genome, genes: pd.DataFrame, eqtls: pd.DataFrame) -> Array:
-    """Linkage makes the nearest marker a gene's own in a cross; in a population it takes a cis eQTL to find it."""
+    """A gene's own marker is the nearest in a cross; in a population it takes a cis eQTL to find it."""
     if genome.is_cross:
         return genome.nearest(genes)
     leads = eqtls[eqtls["cis"].fillna(False)].drop_duplicates("gene").set_index("gene")["marker"]

@@ -33,7 +33,7 @@ def checked(options: Options) -> Options:
         )
     for name, least in (("seed", 0), ("top_genes", 1), ("factors", 0), ("workers", 1)):
         value = given.get(name, least)
-        if (name, value) != ("factors", "auto") and not (isinstance(value, Integral) and value >= least):
+        if (name, value) != ("factors", "auto") and not (isinstance(value, Integral) and int(value) >= least):
             choices = "auto or a whole number" if name == "factors" else "a whole number"
             raise InputError(f"--{name.replace('_', '-')} is {value!r}. Use {choices}, {least} or more.")
     ways = [name for name in ("workers", "scheduler", "mpi", "client") if given.get(name)]

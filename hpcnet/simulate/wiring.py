@@ -57,7 +57,7 @@ def bxd_like(genes: int, rng: np.random.Generator) -> Wiring:
         parents = {int(child) - heads} if child < 2 * heads else set()
         while len(parents) < in_degree[child]:
             parents.add(urn[rng.integers(len(urn))])
-        edges += [(parent, child) for parent in sorted(parents)]
+        edges += [(parent, int(child)) for parent in sorted(parents)]
         urn += [*sorted(parents), int(child)]
 
     cis = np.zeros(genes, bool)

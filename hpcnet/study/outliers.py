@@ -29,7 +29,7 @@ def calm_samples(values: Array) -> Array:
 
 
 def tamed(values: Array) -> Array:
-    """Normal scores, but for genes with light tails: ranks would blur the two classes of one that an allele turns off."""
+    """Normal scores, but for genes with light tails: ranks would blur one that an allele turns off."""
     squares = np.square(values - np.nanmean(values, axis=1, keepdims=True))
     squares /= np.nanmean(squares, axis=1, keepdims=True)
     flat = np.nanmean(np.square(squares), axis=1, keepdims=True) < FLAT_KURTOSIS

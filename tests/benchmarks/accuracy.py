@@ -43,7 +43,7 @@ def public_study(folder, name):
 
 
 def simulated(folder):
-    """Means over fresh draws of each scenario, and over the sampler's seeds on another program's simulation."""
+    """Means over fresh draws of each scenario, and over seeds on another program's simulation."""
     rows = []
     for draw in DRAWS:
         cases = {"qtlnet": (public_study(folder, "sim_qtlnet/acyclic"), shared_data("sim_qtlnet/acyclic"))}
@@ -87,7 +87,7 @@ def yeast(folder, run=None):
 
 
 def halves(folder):
-    """Of each method's best edges in one half of the samples, one for every four genes, those among the other half's best."""
+    """How many of the best edges, one for every four genes, the two halves of the samples share."""
     for name in ("mouse_bxh_f2", "geuvadis_chr22"):
         study = public_study(folder, name)
         parts = np.array_split(np.random.default_rng(0).permutation(study.samples.to_numpy()), 2)
@@ -97,9 +97,8 @@ def halves(folder):
             directed = [set(edges[ENDS].head(count).itertuples(index=False)) for edges in found]
             pairs = [list(dict.fromkeys(map(frozenset, edges[ENDS].to_numpy())))[:count] for edges in found]
             recur = len(set(pairs[0]) & set(pairs[1]))
-            print(
-                f"{name}, {method}: of {count}, {recur} pairs recur, and {len(directed[0] & directed[1])} edges"
-            )
+            same_way = len(directed[0] & directed[1])
+            print(f"{name}, {method}: of {count}, {recur} pairs recur, and {same_way} edges")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ TARGETS = [f"g{gene}" for gene in range(10, 40)]
 
 @pytest.fixture(scope="module")
 def planted():
-    """g0 drives TARGETS from a locus that g1 to g4 share; g10 -| g40 -> weight; g11 only correlates with it."""
+    """g0 drives TARGETS from a locus that g1 to g4 share; g10 -| g40 -> weight; g11 only correlates."""
     cross = Cross(200, 250)
     cross.position[:5] = [100, 100, 99, 101, 102]
     cross.position[10:41] = cross.rng.integers(200, 400, 31)

@@ -1,9 +1,9 @@
 """What a regulator's children respond to, of which its transcript is only a noisy measure.
 
-A variant that changes potency adds the gene's own genotype to its activity. Noise, or regulation of the protein,
-adds a part that nobody measured, which the children reveal by varying together. Without it they would be linked
-to each other. These draws hold the children's other slopes at their estimates, so they are close to Gibbs steps
-but, unlike the moves of the graph, not exact.
+A variant that changes potency adds the gene's own genotype to its activity. Noise, or regulation of the
+protein, adds a part that nobody measured, which the children reveal by varying together. Without it they
+would be linked to each other. These draws hold the children's other slopes at their estimates, so they are
+close to Gibbs steps but, unlike the moves of the graph, not exact.
 """
 
 import math

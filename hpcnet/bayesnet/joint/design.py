@@ -10,7 +10,7 @@ from hpcnet.eqtl.residuals import unit_rows
 
 @dataclass(frozen=True)
 class Design:
-    """Rows of unit length, free of the covariates: genes, their squares, markers, and the markers' dominance."""
+    """Unit rows, free of the covariates: genes, their squares, markers, and the markers' dominance."""
 
     columns: Array
     degrees_of_freedom: int
@@ -51,7 +51,7 @@ class Design:
 
 
 def design_columns(expression: Array, additive: Array, dominance: Array | None, nuisance: Array) -> Array:
-    """Stack the rows of a `Design`. `nuisance` holds orthonormal rows to project out, the constant among them."""
+    """Stack the rows of a `Design`. The orthonormal rows of `nuisance`, which span 1, are projected out."""
 
     def cleaned(rows: Array, against: Array | None = None) -> Array:
         rows = rows - (rows @ nuisance.T) @ nuisance

@@ -44,23 +44,20 @@ def sample_posterior(
     tally = _pilot(engine, "first pilot", space, learn_prior(space, new_tally(space)), seed)
 
     more = _with_known(second_links(design, engine, space, tally, stand_ins), known)
-    prior, space = (
-        learn_prior(space, tally),
-        space_of(np.concatenate([_with_tickets(space.links, tally), more])),
-    )
+    prior = learn_prior(space, tally)
+    space = space_of(np.concatenate([_with_tickets(space.links, tally), more]))
     tally = _pilot(engine, "second pilot", space, prior, seed)
 
     prior, space = learn_prior(space, tally), space_of(_with_tickets(space.links, tally))
     halves = [new_tally(space), new_tally(space)]
-    for number, batch in enumerate(
-        engine.scatter("seeds", _seed_task, (space, prior, seed), seeds, ensemble=True)
-    ):
+    batches = engine.scatter("seeds", _seed_task, (space, prior, seed), seeds, ensemble=True)
+    for number, batch in enumerate(batches):
         halves[number % 2] = halves[number % 2].plus(Tally(**batch))
     return Posterior(space, halves)
 
 
 def _with_known(links: Array, known: KnownEdges) -> Array:
-    """A banned edge is no link at all, and a required one can never be removed, so no move gets round either."""
+    """A banned edge is no link, and a required one is never removed, so no move gets round either."""
     links = np.concatenate([links, new_links(known.target, known.source, GENE)])
     log_weight = known.log_weights(links["source"], links["target"])
     links["required"] = log_weight == np.inf

@@ -10,6 +10,7 @@ from hpcnet.bayesnet.joint.space import GENE, Space
 from hpcnet.jit import bare_kernel, inner_kernel
 
 REMEMBERED_FAMILIES = 128  # a gene; a power of two
+Int64 = int | np.int64  # callers cast, so that numba compiles one version and not one for each literal
 LEVEL_GAP = 2**40
 PATH, NEXT_SLOT, FOUND = 0, 1, 2  # rows of graph.search; the last entry of FOUND counts the searches
 
@@ -123,8 +124,8 @@ def toggle(links: Array, prior: Prior, graph: Graph, link: int) -> float:
 
 @bare_kernel
 def _list_ancestors(
-    links: Array, nodes: Array, family: Array, search: Array, gene: int, floor: int, found: int
-) -> int:
+    links: Array, nodes: Array, family: Array, search: Array, gene: Int64, floor: Int64, found: Int64
+) -> Int64:
     """Append the gene and its unseen ancestors at or above `floor` to the found genes, parents first."""
     visit = nodes[gene].seen = search[FOUND, -1]
     depth = 0
@@ -146,7 +147,9 @@ def _list_ancestors(
 
 
 @bare_kernel
-def _order_before(links: Array, nodes: Array, family: Array, search: Array, source: int, target: int) -> bool:
+def _order_before(
+    links: Array, nodes: Array, family: Array, search: Array, source: Int64, target: int
+) -> bool:
     """Put `source` and its ancestors on levels below `target`, unless `target` is one of them."""
     ceiling = nodes[target].level
     search[FOUND, -1] += 1

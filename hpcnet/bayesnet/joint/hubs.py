@@ -1,8 +1,9 @@
 """Burn-in steps that hand a whole brood of children to another gene.
 
-A child that amplifies its regulator can be a better measure of it than the regulator's own transcript, and then
-collects its siblings. Moving them back one at a time goes downhill, so chains do not. These steps move them all at
-once. Where that was wrong, the ordinary moves undo it easily, since true children share their parent's noise.
+A child that amplifies its regulator can be a better measure of it than the regulator's own transcript, and
+then collects its siblings. Moving them back one at a time goes downhill, so chains do not. These steps move
+them all at once. Where that was wrong, the ordinary moves undo it easily, since true children share their
+parent's noise.
 """
 
 import numpy as np

@@ -19,7 +19,7 @@ def cis_links(design: Design) -> Array:
 
 
 def trans_links(engine: Engine, stage: str, design: Design, signal: Array) -> Array:
-    """Each gene's best loci, one a chromosome. The peak marker stands for its locus, and gets its prior mass."""
+    """Each gene's best loci, one a chromosome. The peak marker gets its whole locus's prior mass."""
     if not design.genome_markers or not design.markers:
         return new_links(np.empty(0), np.empty(0), TRANS)
     tiles = -(-design.genes // TARGET_TILE)
@@ -39,13 +39,12 @@ def _marker_links(
 
 
 def _loci_task(shared: tuple[Array, Array, Array, Array, int], start: int, stop: int) -> Arrays:
-    signal, *genome = shared
-    tiles = [_tile_loci(signal, tile * TARGET_TILE, *genome) for tile in range(start, stop)]
+    tiles = [_tile_loci(tile * TARGET_TILE, *shared) for tile in range(start, stop)]
     return {name: np.concatenate([tile[name] for tile in tiles]) for name in tiles[0]}
 
 
 def _tile_loci(
-    signal: Array, first: int, additive: Array, dominance: Array, bounds: Array, freedom: int
+    first: int, signal: Array, additive: Array, dominance: Array, bounds: Array, freedom: int
 ) -> Arrays:
     genes = signal[first : first + TARGET_TILE]
     shape = len(genes), len(bounds) - 1

@@ -74,15 +74,14 @@ def _design(problem: Problem) -> tuple[Design, Array]:
     freedom = samples - len(nuisance)
     if freedom < FEWEST_FREE_SAMPLES:
         raise InputError(
-            f"{samples} samples, less {len(nuisance)} for the mean, covariates and hidden factors, are too few for "
-            f"a network. It needs {FEWEST_FREE_SAMPLES} to spare: add samples or use fewer covariates."
+            f"{samples} samples, less {len(nuisance)} for the mean, covariates and hidden factors, are too "
+            f"few for a network. It needs {FEWEST_FREE_SAMPLES} to spare: add samples or drop covariates."
         )
     genome = problem.genome
     if genome is None or problem.genetics == "none":
         columns = design_columns(expression, expression[:0], None, nuisance)
-        return Design(columns, freedom, genes, np.full(genes, -1), np.zeros(1, np.int64), 0), np.empty(
-            0, np.int64
-        )
+        design = Design(columns, freedom, genes, np.full(genes, -1), np.zeros(1, np.int64), 0)
+        return design, np.empty(0, np.int64)
 
     own = problem.own_markers
     if problem.genetics == "cis":

@@ -52,7 +52,7 @@ def _propose_parent(space: Space, graph: Graph, gene: int, rng: np.random.Genera
 
 @inner_kernel
 def _propose_reversal(space: Space, graph: Graph, rng: np.random.Generator) -> Proposal:
-    """Reverse a path of ancestors, which moves a subtree's root. The old top may lose a parent and the new gain one."""
+    """Move a subtree's root by reversing a path. The old top may lose a parent, and the new gain one."""
     links, edits = space.links, graph.edits
     bottom = top = _below(rng, len(graph.nodes))
     edits[TOUCHED, 0] = bottom

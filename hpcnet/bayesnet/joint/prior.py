@@ -70,7 +70,7 @@ def new_tally(space: Space) -> Tally:
         len(space.links),
         (space.genes, len(ANGLES)),
     ]
-    return Tally(*(np.zeros(shape, np.int64) for shape in shapes))  # type: ignore[call-overload]
+    return Tally(*(np.zeros(shape, np.int64) for shape in shapes))
 
 
 def learn_prior(space: Space, tally: Tally) -> Prior:
@@ -79,7 +79,7 @@ def learn_prior(space: Space, tally: Tally) -> Prior:
     families = _shares(tally.family / graphs, _family_belief(tally.family / graphs))
     parents, _, markers = np.indices(families.shape)
     edges_per_gene = (families * parents).sum()
-    # A set of k parents can be drawn in k! orders, each parent being one of about as many stubs as there are edges.
+    # k parents can be drawn in k! orders, each from about as many stubs as there are edges.
     family = np.log(families) + gammaln(parents + 1) + gammaln(markers + 1)
     family -= parents * np.log(edges_per_gene * max(space.genes - 1, 1))
 
@@ -117,7 +117,7 @@ def _family_belief(counts: Array) -> Array:
 
 
 def _children_weights(counts: Array, mean: float) -> Array:
-    """The configuration model's weight of each out-degree, from a histogram that is smoothed more in its tail."""
+    """The configuration model's weight of each out-degree, from a histogram smoothed most in its tail."""
     degrees = np.arange(len(counts))
     bins = np.unique(np.floor(2 * np.log2(degrees + 1)), return_inverse=True)[1]
     widths = np.bincount(bins)

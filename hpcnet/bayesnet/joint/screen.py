@@ -1,4 +1,4 @@
-"""Which parents are worth proposing: first from the genes themselves, then from what a pilot leaves unexplained."""
+"""Which parents are worth proposing: first from the genes, then from what a pilot leaves unexplained."""
 
 import numpy as np
 import pandas as pd
@@ -68,9 +68,8 @@ def second_links(
     by_genes = slopes[:, :genes] @ activity
     residual = unit_rows(design.expression - by_genes - slopes[:, genes:] @ design.columns[genes:])
 
-    activity *= np.sqrt(1 + np.log1p(probabilities.sum(axis=0)) / 4)[
-        :, None
-    ]  # hubs get the benefit of the doubt
+    # Hubs get the benefit of the doubt.
+    activity *= np.sqrt(1 + np.log1p(probabilities.sum(axis=0)) / 4)[:, None]
     partners, strength = top_partners(engine, "second partners", residual, activity, SECOND_PARTNERS)
     old = links[links["kind"] == GENE]
     pairs = np.concatenate(

@@ -34,7 +34,7 @@ LINK = np.dtype(
 
 
 class Space(NamedTuple):
-    """`columns` are centred, of unit length, and start with the genes. `links` are sorted by target and source."""
+    """`columns` are centred unit rows, the genes first. `links` are sorted by target and source."""
 
     columns: Array
     degrees_of_freedom: int

@@ -37,7 +37,8 @@ def accuracy(run: Source) -> Section:
         rows |= {"Precision of the consensus": f"{precision:.3f}", "Recall of the consensus": f"{recall:.3f}"}
         section.findings.append(
             Finding(
-                f"{percent(precision)} of its edges are true, and it has {percent(recall)} of the true edges.",
+                f"{percent(precision)} of its edges are true, "
+                f"and it has {percent(recall)} of the true edges.",
                 f"Precision and recall against {count(len(run.truth), 'true edge')}, direction included. "
                 f"Average precision over all thresholds is {rows['Average precision, with direction']}.",
             )
