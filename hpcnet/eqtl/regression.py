@@ -33,7 +33,7 @@ class Regression:
         # Without some samples the basis is no longer of unit norm, and the screen's bound does not hold.
         values, incomplete = self.residuals.values, self.residuals.pattern >= 0
         repaid = np.sum(~incomplete) >= max(screen.LEAST_GENES, len(values) / 3)
-        if not (repaid and values.shape[1] <= screen.MOST_SAMPLES and screen.available()):
+        if not (repaid and values.shape[1] <= screen.MOST_SAMPLES and screen.AVAILABLE):
             return np.ones(len(values), bool)
         self._rounded = self._rounded or screen.Rounded.of(values, screen.GENES)
         return screen.may_reach(self._rounded, design.basis[0], np.sqrt(least)) | incomplete

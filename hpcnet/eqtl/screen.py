@@ -1,37 +1,34 @@
-"""Ruling out genes with 8-bit products, which AVX-512 VNNI makes four times as fast as float32 ones.
+"""Ruling out genes with 8-bit products, which are twice as fast as float32 ones, or four times with VNNI.
 
 Nearly every gene has no peak in a tile of a population's variants. Rounding moves a correlation by no more
 than the norms of the two rounding errors, so the screen loses nothing. What passes is fitted as usual.
 """
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 from hpcnet.arrays import Array
 from hpcnet.jit import vector_kernel
 
-LANES = 16  # sums in a register, each over four samples at a time
-GENES, MARKERS = 6, 4 * LANES  # a patch of sums that fills 24 of the 32 registers
+_CONFIG: Any = numba.config
+_FEATURES = (get_host_cpu_features() if _CONFIG.CPU_FEATURES is None else _CONFIG.CPU_FEATURES).split(",")
+VNNI = "+avx512vnni" in _FEATURES
+AVAILABLE = "+avx2" in _FEATURES and not _CONFIG.DISABLE_JIT
+
+LANES = 16 if VNNI else 8  # sums in a register, each over four samples at a time
+GENES, MARKERS = (6, 4 * LANES) if VNNI else (4, 2 * LANES)  # a patch of sums that stays in the registers
+GENE_STEPS = 127
+MARKER_STEPS = 127 if VNNI else 63  # AVX2 adds two products in 16 bits, which must not overflow
 LEAST_GENES = 128  # fewer do not repay the rounding
 MOST_SAMPLES = 2**31 // 127**2  # before a sum could overflow
 SLACK = 1e-4  # for float32 rounding, here and in the fit
-
-
-@functools.cache
-def available() -> bool:
-    """Whether numba compiles for a processor that has the instruction."""
-    config: Any = numba.config
-    for_this_host = config.CPU_NAME is None and config.CPU_FEATURES is None and config.ENABLE_AVX
-    return bool(
-        for_this_host and not config.DISABLE_JIT and binding.get_host_cpu_features().get("avx512vnni")
-    )
 
 
 @dataclass(frozen=True)
@@ -44,27 +41,26 @@ class Rounded:
     sums: Array
 
     @classmethod
-    def of(cls, rows: Array, multiple: int) -> "Rounded":
+    def of(cls, rows: Array, multiple: int, steps: int = GENE_STEPS) -> "Rounded":
         values = np.zeros((-(-len(rows) // multiple) * multiple, -(-rows.shape[1] // 4) * 4), np.int8)
-        return cls(values.view(np.int32), *_round(rows, values))
+        return cls(values.view(np.int32), *_round(rows, values, steps))
 
 
 def may_reach(genes: Rounded, markers: Array, least: Array) -> Array:
     """False for each gene whose correlation with every marker is surely smaller in size than its `least`."""
-    rounded = Rounded.of(markers, MARKERS)
-    # The instruction takes one side unsigned: flipping each top bit adds 128, which `sums` takes out again.
-    panels = rounded.words.reshape(-1, MARKERS, rounded.words.shape[1]).transpose(0, 2, 1)
-    panels = np.ascontiguousarray(panels) ^ np.uint32(0x80808080).view(np.int32)
+    rounded = Rounded.of(markers, MARKERS, MARKER_STEPS)
+    # The instruction takes one side unsigned: the markers get an offset, which `sums` takes out again.
+    unsigned = (rounded.words.view(np.uint8) + np.uint8(MARKER_STEPS)).view(np.int32)
+    panels = np.ascontiguousarray(unsigned.reshape(-1, MARKERS, unsigned.shape[1]).transpose(0, 2, 1))
     room = np.full(len(genes.words), np.inf, np.float32)
     room[: len(least)] = least - genes.errors[: len(least)] - SLACK
     marker_errors = rounded.errors * (1 + genes.errors.max())
-    return _screen(genes.words, genes.steps, genes.sums, room, panels, rounded.steps, marker_errors)[
-        : len(least)
-    ]
+    reached = _screen(genes.words, genes.steps, genes.sums, room, panels, rounded.steps, marker_errors)
+    return reached[: len(least)]
 
 
 @vector_kernel
-def _round(rows: Array, out: Array) -> tuple[Array, Array, Array]:
+def _round(rows: Array, out: Array, most: int) -> tuple[Array, Array, Array]:
     steps = np.zeros(len(out), np.float32)
     errors = np.zeros(len(out), np.float32)
     sums = np.zeros(len(out), np.int32)
@@ -72,7 +68,7 @@ def _round(rows: Array, out: Array) -> tuple[Array, Array, Array]:
         row, bits = rows[number], np.int32(0)
         for i in range(len(row)):  # sizes sort as their bits do, and an integer maximum vectorises
             bits = max(bits, np.float32(abs(row[i])).view(np.int32))
-        step = max(np.int32(bits).view(np.float32), np.float32(1e-9)) / np.float32(127)
+        step = max(np.int32(bits).view(np.float32), np.float32(1e-9)) / np.float32(most)
         scale, total, square = np.float32(1) / step, np.float32(0), np.float32(0)
         for i in range(len(row)):
             whole = np.rint(row[i] * scale)
@@ -95,12 +91,27 @@ def _screen(
             _multiply(genes[first].ctypes.data, panels[panel].ctypes.data, genes.shape[1], patch.ctypes.data)
             for row in range(GENES):
                 gene, found = first + row, False
-                offset, gene_step, limit = np.int32(128 * sums[gene]), gene_steps[gene], room[gene]
+                offset, gene_step, limit = np.int32(MARKER_STEPS * sums[gene]), gene_steps[gene], room[gene]
                 for j in range(MARKERS):
                     product = np.float32(np.int32(patch[row, j] - offset))
                     found |= abs(product) * gene_step * step[j] + error[j] >= limit
                 reached[gene] |= found
     return reached
+
+
+def _add_products(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Each word of `total`, plus the products of the four bytes in that word of the other two."""
+
+    def call(name: str, returned: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(returned, [argument.type for argument in arguments])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    if VNNI:
+        return call("llvm.x86.avx512.vpdpbusd.512", total.type, total, unsigned, signed)
+    octets, halves = ir.VectorType(ir.IntType(8), 4 * LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
+    sides = (builder.bitcast(side, octets) for side in (unsigned, signed))
+    pairs = call("llvm.x86.avx2.pmadd.ub.sw", halves, *sides)
+    return builder.add(total, call("llvm.x86.avx2.pmadd.wd", total.type, pairs, halves([1] * 2 * LANES)))
 
 
 def _define_multiply(_: Any, genes: Any, panel: Any, words: Any, patch: Any) -> Any:
@@ -109,9 +120,6 @@ def _define_multiply(_: Any, genes: Any, panel: Any, words: Any, patch: Any) -> 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         word, index = ir.IntType(32), ir.IntType(64)
         vector, across = ir.VectorType(word, LANES), MARKERS // LANES
-        dot = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), "llvm.x86.avx512.vpdpbusd.512"
-        )
         genes_at, panel_at, count, patch_at = arguments
 
         def pointer(address: Any, kind: Any, offset: Any) -> Any:
@@ -127,7 +135,7 @@ def _define_multiply(_: Any, genes: Any, panel: Any, words: Any, patch: Any) -> 
                 one = builder.insert_element(vector(None), builder.load(place), word(0))
                 everywhere = builder.shuffle_vector(one, one, vector(None))
                 for total, part in zip(sums[row * across :], markers, strict=False):
-                    builder.store(builder.call(dot, [builder.load(total), part, everywhere]), total)
+                    builder.store(_add_products(builder, builder.load(total), part, everywhere), total)
         for number, total in enumerate(sums):
             builder.store(builder.load(total), pointer(patch_at, vector, index(number)), align=4)
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,10 +24,18 @@ def test_the_screen_never_loses_a_gene_and_drops_those_well_short(samples):
     rounded = screen.Rounded.of(genes, screen.GENES)
     restored = (rounded.words.view(np.int8) * rounded.steps[:, None])[:100, :samples]
     np.testing.assert_allclose(rounded.errors[:100], np.linalg.norm(restored - genes, axis=1), atol=1e-6)
-    if screen.available():  # other processors never run the product
+    if screen.AVAILABLE:  # other processors never run the product
         best = np.abs(genes.astype(float) @ markers.T).max(axis=1)
         assert screen.may_reach(rounded, markers, best).all()
         assert not screen.may_reach(rounded, markers, best + 0.1).any()
+
+
+def test_the_same_holds_when_compiled_for_avx2_alone():
+    older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"} if screen.VNNI else {}
+    command = [sys.executable, "-m", "pytest", "-q", "-o", "addopts=", __file__, "-k", "never_loses"]
+    environment = os.environ | older | {"PYTEST_ADDOPTS": ""}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "3 passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_a_scan_has_the_same_peaks_without_the_screen(tmp_path, monkeypatch):
@@ -33,6 +45,6 @@ def test_a_scan_has_the_same_peaks_without_the_screen(tmp_path, monkeypatch):
     inputs["genes"] = inputs["genes"].iloc[::2]
     study = hpcnet.import_study(tmp_path / "study.zarr", **inputs)
     screened = hpcnet.scan(study, lod=3).peaks
-    monkeypatch.setattr(screen, "available", lambda: False)
+    monkeypatch.setattr(screen, "AVAILABLE", False)
     assert len(screened) > 150
     pd.testing.assert_frame_equal(hpcnet.scan(study, lod=3).peaks, screened, rtol=1e-3)
