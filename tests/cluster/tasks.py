@@ -20,7 +20,8 @@ def joined(results):
 
 
 def blas_threads(_, start, stop):
-    return {"threads": np.array([pool["num_threads"] for pool in threadpool_info()])}
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    return {"threads": np.array([pool["num_threads"] for pool in pools])}
 
 
 def refuse(_, start, stop):
