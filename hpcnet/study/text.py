@@ -73,6 +73,15 @@ def first_bytes(file: File, count: int = 4) -> bytes:
         raise _unreadable(file, error) from None
 
 
+def byte_lines(file: File) -> Iterator[bytes]:
+    """Every line, undecoded, for a quick look at a large file."""
+    try:
+        with _open(file) as stream:
+            yield from stream
+    except OSError as error:
+        raise _unreadable(file, error) from None
+
+
 def read_lines(file: File) -> Iterator[Line]:
     """The lines that hold something. The first sheet of a workbook comes as tab-separated lines."""
     if first_bytes(file) == b"PK\x03\x04":
@@ -108,6 +117,13 @@ def open_table(file: File, lines: Iterable[Line] | None = None, separator: str |
         line for line in chain(body, rest) if not _is_comment(line[1]) or _is_row(line[1], separator, width)
     )
     return TextTable(str(file), separator, header, number, data)
+
+
+def all_rows(file: File) -> Iterator[tuple[int, list[str]]]:
+    """Every row of a table that has no header and no titles. Rows may differ in length."""
+    separator = open_table(file).separator
+    lines = (line for line in read_lines(file) if not _is_comment(line[1]))
+    return ((number, split_cells(line, separator)) for number, line in lines)
 
 
 def split_cells(line: str, separator: str) -> list[str]:

@@ -72,7 +72,7 @@ def test_vcf_dosages(load, write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (vcf("chr1 5 v A C . . . GT 0/0 0/0 0/1 1/1", "chr1 6 w A C . . . GT 0/0 0/"), "after chr1:5"),
+        (vcf("chr1 5 v A C . . . GT 0/0 0/0 0/1 1/1", "chr1 6 w A C . . . GT 0/0 0/"), "line 9: 11 cells"),
         (vcf("chr1 5 v A C . . . GT 0/0 0/1", samples="a a"), "'a' is repeated"),
         (vcf("chr1 5 v A C . . . GT 0/0/1/1 0/1/1/1", samples="a b"), "diploid"),
         (vcf("undeclared 5 v A C . . . GT 0/0 x/0 0/1 1/1"), "first variant is malformed"),
@@ -175,3 +175,17 @@ def test_an_rqtl2_cross_in_several_files(load, write):
     assert dropped(study.dropped) == {"3": "no expression", "4": "no genotypes"}
     with pytest.raises(InputError, match="crosstype 'do'"):
         load(cross_file=write(json.dumps(control | {"crosstype": "do"}), "cross.json"))
+
+
+def test_a_vcf_with_an_incomplete_header(load, write):
+    text = vcf("chr9 5 . A C . . . GT:DS 0/0:0.25 0/1:1 1/1:1.75 ./.:.").replace("ID=DS", "ID=XX")
+    np.testing.assert_array_equal(load(genotypes=write(text + "\n")).genotypes[0], [0.25, 1, 1.75, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("last", "message"), [("0/x 0/0 0/0 0/0", "after chr1:5"), ("0/0 0/0 0/0 0/0 1/1", "line 10: 14 cells")]
+)
+def test_a_malformed_record_far_into_a_vcf(load, write, last, message):
+    long = f"chr1 5 . A C . . X={'x' * 2**20} GT 0/0 0/1 1/1 0/0"
+    with pytest.raises(InputError, match=message):
+        load(genotypes=write(vcf(long, long, f"chr9 5 . A C . . . GT {last}")))

@@ -1,7 +1,6 @@
 """VCF and BCF files, as calls (GT) or dosages (DS)."""
 
 import logging
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -18,19 +17,19 @@ from hpcnet.study.joining import check_ids
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading, Spool
 from hpcnet.study.store import MISSING, as_dosages
-from hpcnet.study.text import first_bytes, read_lines
+from hpcnet.study.text import byte_lines, first_bytes, read_lines
 
 log = logging.getLogger("hpcnet")
 
 UNKNOWN = 3  # cyvcf2's type of a missing call
+DOSAGE_HEADER = '##FORMAT=<ID=DS,Number=A,Type=Float,Description="Dosage">'
 BGZF_START = b"\x1f\x8b\x08\x04"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 def read_vcf(file: Path, reading: Reading) -> Matrix:
     """Counts ALT. A site with several ALT alleles becomes one marker for each."""
-    vcf = _open(file)
-    samples = pd.Index(vcf.samples)
+    vcf, samples = _open(file)
     check_limit(str(file), "samples", len(samples))
     records = _records(file, vcf)
     first = next(records, None)
@@ -80,31 +79,52 @@ def read_vcf(file: Path, reading: Reading) -> Matrix:
     return with_variants(Matrix(str(file), table.index, samples, spool.rows), table)
 
 
-def _open(file: Path) -> Any:
+def _open(file: Path) -> tuple[Any, pd.Index]:
     with file.open("rb") as stream:
         if stream.read(4) == BGZF_START:
             stream.seek(max(0, file.stat().st_size - len(BGZF_END)))
             if stream.read() != BGZF_END:
                 raise InputError(f"{file} is cut short: it lacks bgzip's end mark. Copy or write it again.")
+    contigs = set() if first_bytes(file) == b"BCF\x02" else _checked_contigs(file)
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     try:
         vcf = cyvcf2.VCF(str(file.resolve()), gts012=True, strict_gt=True)
+        # cyvcf2 crashes, instead of raising, on a malformed record whose contig the header does not declare.
+        for contig in contigs:
+            vcf.add_to_header(f"##contig=<ID={contig.decode()}>")
+        vcf.add_to_header(DOSAGE_HEADER)  # an undeclared field would be read as text
+        return vcf, pd.Index(vcf.samples)
     except Exception:  # cyvcf2 raises nothing more specific
         header = next((line for _, line in read_lines(file) if not line.startswith("##")), "")
         check_ids(pd.Index(header.split("\t")[9:], dtype=str), "sample", str(file))
         raise InputError(f"{file}: the VCF header cannot be read. Check it with `bcftools view`.") from None
-    # cyvcf2 crashes, instead of raising, on a malformed record whose contig the header does not declare.
-    if (start := first_bytes(file, 2**20)).startswith(b"##"):
-        for contig in set(re.findall(rb"\n(\w[\w.-]*)\t", start)):
-            vcf.add_to_header(f"##contig=<ID={contig.decode()}>")
-    return vcf
+
+
+def _checked_contigs(file: Path) -> set[bytes]:
+    """The contigs in use. Cells are counted on the way, since htslib ignores those past the last sample."""
+    contigs, tabs = set(), None
+    for number, line in enumerate(byte_lines(file), 1):
+        if line.isspace() or (tabs is None and line.startswith(b"##")):
+            continue
+        found = line.rstrip().count(b"\t")
+        if tabs is None:
+            tabs = found if line.startswith(b"#CHROM") else None
+        elif found == tabs:
+            contigs.add(line[: line.find(b"\t")])
+        else:
+            raise InputError(
+                f"{file}, line {number}: {found + 1} cells, but the header has {tabs + 1}. Give every "
+                "variant one tab-separated cell a sample, and check that the file is not cut short."
+            )
+    return contigs
 
 
 def _records(file: Path, vcf: Any) -> Iterator[Any]:
     record = None
     try:
         for record in vcf:
-            yield record
+            if record.CHROM:  # an empty line comes as a record
+                yield record
     except Exception:  # cyvcf2 raises nothing more specific
         place = "the first variant" if record is None else f"the variant after {record.CHROM}:{record.POS}"
         raise InputError(
