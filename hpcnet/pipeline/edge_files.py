@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
+from hpcnet.bayesnet.known_edges import KINDS
 from hpcnet.study.tables import Source, read_table
 
 ENDS = {"source": ("regulator", "from", "parent"), "target": ("to", "child")}
@@ -18,6 +19,8 @@ def read_edges(
     `known` IDs tell a first edge from a header.
     """
     columns = ENDS | {name: FURTHER[name] for name in needed}
+    if "kind" in needed:
+        known = [*known, *KINDS, "favored"]
     return read_table(
         source, columns, {name: FURTHER[name] for name in numbers}, numeric=numbers, known=known
     )

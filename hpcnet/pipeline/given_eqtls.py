@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hpcnet.arrays import Array
+from hpcnet.bayesnet.known_edges import ids_by_name
 from hpcnet.errors import InputError
 from hpcnet.study.store import Study
 from hpcnet.study.tables import Source, read_table, source_name
@@ -22,11 +23,13 @@ _COLUMNS = {
 
 
 def read_eqtls(source: Source, study: Study) -> pd.DataFrame:
-    """The checked pairs of gene and marker. A gene keeps its markers in the order given."""
+    """The checked pairs of gene (by ID or name) and marker. A gene keeps its markers in the order given."""
     label = source_name(source)
-    table = read_table(source, _COLUMNS, known=study.genes.index)
+    table = read_table(source, _COLUMNS, known=study.genes.index.append(study.markers.index))
+    named = table["gene"].str.lower().map(ids_by_name(study.genes, pd.Index([], dtype=str)))
+    table["gene"] = table["gene"].where(table["gene"].isin(study.genes.index) | named.isna(), named)
     pairs = dict.fromkeys(zip(table["gene"].tolist(), table["marker"].tolist(), strict=True))
-    listed = sorted((pair for pair in pairs if pair[1]), key=itemgetter(0))
+    listed = sorted(pairs, key=itemgetter(0))
     if not listed:
         raise InputError(f"{label} lists no eQTL. Give one gene and its marker a row.")
     table = pd.DataFrame(listed, columns=list(_COLUMNS))

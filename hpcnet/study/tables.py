@@ -1,5 +1,6 @@
 """Users' small tables and lists, from any file that holds a table or from a DataFrame."""
 
+import logging
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -15,12 +16,15 @@ from hpcnet.study.cells import parse_numbers
 from hpcnet.study.limits import check_limit
 from hpcnet.study.text import (
     TextTable,
+    all_rows,
     examples,
     existing_file,
     first_bytes,
     is_number,
     open_table,
 )
+
+log = logging.getLogger("hpcnet")
 
 Source = Any  # a path, a DataFrame, a Series or an xarray DataArray
 Aliases = Mapping[str, Sequence[str]]
@@ -36,7 +40,7 @@ ID_HEADERS = (*SAMPLE_HEADERS, *GENE_HEADERS, *MARKER_HEADERS, "id", "ids", "idr
 
 def read_table(
     source: Source,
-    columns: Aliases | None = None,
+    columns: Aliases,
     optional: Aliases | None = None,
     *,
     numeric: Collection[str] = (),
@@ -46,13 +50,13 @@ def read_table(
 
     `columns` and `optional` map each wanted column to its other names; case and punctuation do not matter.
     Only they are returned. If the header names none of `columns`, they are the first columns, in order; the
-    first row is then data if it holds a number, a `known` ID or an ID that comes again below.
+    first row is then data if it holds a number, a `known` word or an ID that comes again below.
     """
-    table = text_frame(source).astype(str)
-    name = table.attrs["name"]
-    if columns is not None:
-        table = _pick_columns(table, columns, optional or {}, known)
-        table = _filled_rows(table, [column for column in columns if column not in numeric], name)
+    name, optional = source_name(source), optional or {}
+    table = _without_header(source, columns, optional, known)
+    if table is None:
+        table = _pick_columns(text_frame(source).astype(str), columns, optional, known)
+    table = _filled_rows(table, [column for column in columns if column not in numeric], name)
     for column in numeric:
         if column in table:
             table[column] = numeric_column(table[column], name)
@@ -66,19 +70,7 @@ def read_ids(source: Source | Iterable[str]) -> list[str]:
     elif isinstance(source, pd.DataFrame):
         ids = list(text_frame(source).iloc[:, 0])
     else:
-        table = text_frame(source)
-        header = [cell for cell in table.columns if cell]
-        if table.empty:
-            ids = header
-        elif [plain(cell) for cell in header[:2]] == ["fid", "iid"]:
-            ids = list(table.iloc[:, 1])
-        else:
-            column = next((i for i, cell in enumerate(table.columns) if plain(cell) in ID_HEADERS), None)
-            ids = list(table.iloc[:, column or 0])
-            if column is None:
-                ids.insert(0, table.columns[0])
-                titled = [i for i, cell in enumerate(ids[:4]) if plain(cell) in ID_HEADERS]
-                ids = ids[titled[0] + 1 :] if titled else ids
+        ids = _listed_ids(source)
     return [value for value in dict.fromkeys(ids) if value]
 
 
@@ -204,22 +196,78 @@ def _filled_rows(table: pd.DataFrame, columns: list[str], name: str) -> pd.DataF
     return table[~empty.all(axis=1)] if columns else table
 
 
+def _listed_ids(path: str | os.PathLike[str]) -> list[str]:
+    table = text_frame(path)
+    header = list(table.columns)
+    if table.empty:
+        return header
+    first = [header[0], *table.iloc[:, 0]]
+    if [plain(cell) for cell in header[:2]] == ["fid", "iid"] or _has_row_numbers(table):
+        named = next((i for i, cell in enumerate(header) if plain(cell) in ID_HEADERS), 1)
+        return list(table.iloc[:, named])
+    if table.index.name == "line":
+        file = existing_file(path)
+        if next(all_rows(file))[1] == ["x"]:  # R's write.table of a vector
+            return [cells[-1] for _, cells in all_rows(file)][1:]
+        repeats = first[0] in first[1:] and 2 * len(set(first)) <= len(first)
+        if repeats and open_table(file).separator == " ":  # IDs such as "liver 1" and "liver 2"
+            return [" ".join(cells) for _, cells in all_rows(file)]
+    if (named := next((i for i, cell in enumerate(header) if plain(cell) in ID_HEADERS), -1)) >= 0:
+        return list(table.iloc[:, named])
+    cells = [cell for cell in (*header, *table.to_numpy().ravel()) if cell]
+    are_words = not any(is_number(cell) or " " in cell for cell in cells)
+    if len(header) > 2 and are_words and len(set(cells)) == len(cells):
+        raise InputError(
+            f"{path}: the first row ({examples(header)}) may list several IDs, or describe one. Write one ID "
+            "a line, or call the column of IDs `id`."
+        )
+    titled = [i for i, cell in enumerate(first[:4]) if plain(cell) in ID_HEADERS]
+    return first[titled[0] + 1 :] if titled else first
+
+
+def _has_row_numbers(table: pd.DataFrame) -> bool:
+    """R and pandas write a vector as numbered rows under the name x or 0."""
+    if table.shape[1] < 2 or table.columns[0] or not table.iloc[:, 0].str.isdigit().all():
+        return False
+    values = table.iloc[:, 1]
+    return table.columns[1] in ("x", "0") or (values.is_unique and not values.map(is_number).any())
+
+
+def _without_header(
+    source: Source, columns: Aliases, optional: Aliases, known: Collection[str]
+) -> pd.DataFrame | None:
+    """The table, if its first row is data. Rows that end before an optional cell would pass for titles."""
+    if not len(known) or as_frame(source) is not None:
+        return None
+    rows = all_rows(existing_file(source))
+    number, first = next(rows)
+    wanted = {**columns, **optional}
+    names = {plain(name) for key, others in wanted.items() for name in (key, *others)}
+    if len(first) < len(columns) or names & set(map(plain, first)):
+        return None
+    if {word.lower() for word in known if word}.isdisjoint(cell.lower() for cell in first[: len(columns)]):
+        return None
+    cells = {line: (row + [""] * len(wanted))[: len(wanted)] for line, row in [(number, first), *rows]}
+    table = pd.DataFrame(cells.values(), pd.Index(cells, name="line"), list(wanted), dtype=str)
+    return table.drop(columns=[key for key in optional if (table[key] == "").all()])
+
+
 def _pick_columns(
     table: pd.DataFrame, columns: Aliases, optional: Aliases, known: Collection[str]
 ) -> pd.DataFrame:
-    found = {name: find_column(table, [name, *others]) for name, others in {**columns, **optional}.items()}
-    absent = [name for name in columns if found[name] is None]
+    name = table.attrs["name"]
+    found = {key: find_column(table, [key, *others]) for key, others in {**columns, **optional}.items()}
+    absent = [key for key in columns if found[key] is None]
     if absent and (len(absent) < len(columns) or table.shape[1] < len(columns)):
         raise InputError(
-            f"{table.attrs['name']} has no column {absent[0]!r}; its header is {examples(table.columns, 6)}. "
+            f"{name} has no column {absent[0]!r}; its header is {examples(table.columns, 6)}. "
             f"Name the columns {', '.join(columns)}."
         )
     if absent:
-        header = list(table.columns)
-        ids = {*known, *table.iloc[:, : len(columns)].to_numpy().ravel()}
-        if table.index.name == "line" and any(is_number(cell) or cell in ids for cell in header):
-            table = with_header(table, list(found)).astype(str)
-            found = dict(zip(found, range(len(header)), strict=False))
+        ids = {*known, *table.iloc[:, : len(columns)].to_numpy().ravel()} - {""}
+        if table.index.name == "line" and any(is_number(cell) or cell in ids for cell in table.columns):
+            return with_header(table, list(found)).astype(str)
+        log.info("%s: the columns %s are read as %s.", name, examples(table.columns), ", ".join(columns))
         found.update(zip(columns, range(len(columns)), strict=True))
-    picked = {name: table.iloc[:, position] for name, position in found.items() if position is not None}
+    picked = {key: table.iloc[:, position] for key, position in found.items() if position is not None}
     return pd.DataFrame(picked)
