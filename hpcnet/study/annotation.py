@@ -28,8 +28,7 @@ def read_annotation(source: Source, genotypes: bool) -> pd.DataFrame:
     table.attrs["name"] = source_name(source, "markers" if genotypes else "genes")
     numbers = [is_number(cell) for cell in table.columns]
     if frame is None and genotypes and numbers[2:4] == [True, True] and len(numbers) in (4, 6):  # .map, .bim
-        table = with_header(table, ["chrom", "id", "cm", "bp"]).replace({"chrom": {"0": ""}})
-        return table.drop(columns="cm") if (table["cm"] == "0").all() else table
+        return with_header(table, ["chrom", "id", "cm", "bp"]).replace({"chrom": {"0": ""}})
     if (
         frame is None
         and not genotypes

@@ -25,10 +25,11 @@ from hpcnet.study.joining import check_ids, orient
 from hpcnet.study.labels import id_column
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import Matrix, Reading
-from hpcnet.study.sample_tables import aligned, by_sample, candidate_ids, sex_of, typed
-from hpcnet.study.samples import named_samples, shared_samples
+from hpcnet.study.sample_tables import aligned, by_sample, candidate_ids
+from hpcnet.study.samples import named_samples, shared_samples, without_summary
 from hpcnet.study.tables import Source
 from hpcnet.study.text import existing_file
+from hpcnet.study.variables import sex_of, typed
 
 log = logging.getLogger("hpcnet")
 
@@ -76,6 +77,7 @@ def assemble(request: Request, scratch: Path) -> Parts:
         if source is not None
     }
     matrices = _oriented(named_samples(matrices, request.sample_id), annotations, given)
+    matrices = without_summary(matrices)
     genotypes, expression = matrices.get("marker"), matrices.get("gene")
     if genotypes and expression:
         genotypes, expression = shared_samples(genotypes, expression)

@@ -60,6 +60,13 @@ class Survey:
         return bool(np.mean(deviation < np.maximum(0.1, 1.1 / np.sqrt(called))) > 0.8)
 
     @property
+    def has_scattered_third(self) -> bool:
+        """Whether the rarest genotype ignores linkage, as a code for missing calls does."""
+        rarest = int(self.shares.argmin())
+        carriers = replace(self, dosages=(self.dosages == rarest).astype(np.float32))
+        return self.shares[rarest] <= MAX_STRAY_SHARE and not carriers.is_linked
+
+    @property
     def is_balanced(self) -> bool:
         """Whether the homozygotes are about as common as each other at most markers."""
         low, high = (np.count_nonzero(self.dosages == call, axis=1) for call in (0, 2))
@@ -98,7 +105,10 @@ def infer_design(seen: Survey, coding: Coding | None, is_cross: bool) -> tuple[s
         return "f2", "linked markers with three genotypes in the ratio 1:2:1"
     low, high = seen.classes
     inbred = (low, high) == (0, 2) and seen.shares[1] <= MAX_STRAY_SHARE and seen.is_balanced
-    two_codes = seen.shares.min() < 0.05 and abs(seen.shares[high] - 0.5) < 0.1 and seen.segregates(high)
+    two_codes = seen.shares.min() < 0.05 or seen.has_scattered_third
+    if two_codes:
+        called = replace(seen, dosages=np.where(seen.dosages == 3 - low - high, np.nan, seen.dosages))
+        two_codes = abs(called.shares[high] - 0.5) < 0.1 and called.segregates(high)
     if not (is_cross or inbred or two_codes):
         return "population", "allele frequencies are not those of a cross"
     if (low, high) != (0, 2) and coding is not None and coding.alleles is not None:
@@ -146,7 +156,7 @@ def _two_class_design(seen: Survey) -> tuple[str, str]:
     pairs = seen.linked[1:] & (distance > 0.5)
     changes = np.abs(np.diff(calls, axis=0))[pairs]
     if np.nansum(changes) < 20:
-        return "haploid", "linked markers with two genotypes; for inbred lines give --cross riself or risib"
+        return "haploid", "two genotypes, and no cM to tell it from backcross, riself or risib"
     r = 0.5 * (1 - np.exp(-distance[pairs] / 50))
     expected = {"haploid": r, "riself": 2 * r / (1 + 2 * r), "risib": 4 * r / (1 + 6 * r)}
     changed, same = (changes == 1).sum(axis=1), (changes == 0).sum(axis=1)

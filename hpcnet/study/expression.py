@@ -5,6 +5,7 @@ import numpy as np
 from hpcnet.study.matrix import Matrix
 from hpcnet.study.sentinels import without_sentinel
 
+TOTALS = ("total", "totals", "sum", "grand total")
 # HTSeq and STAR list these among the genes.
 COUNTER_TALLIES = (
     "__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique",
@@ -21,8 +22,9 @@ def measurements(expression: Matrix) -> Matrix:
 
 
 def _ends_in_totals(expression: Matrix) -> bool:
-    if len(expression.ids) < 3 or expression.ids[-1].lower() not in ("total", "totals", "sum", "grand total"):
+    if len(expression.ids) < 3 or expression.ids[-1].lower() not in TOTALS:
         return False
     sums = sum(np.nansum(expression.read(rows), axis=0, dtype=float) for rows in expression.blocks())
     last = expression.read(np.array([len(expression.ids) - 1]))[0]
-    return bool(np.allclose(sums - last, last, rtol=1e-3, atol=0.01))
+    summed = ~np.isnan(last)
+    return bool(np.allclose((sums - last)[summed], last[summed], rtol=1e-3, atol=0.01))

@@ -59,8 +59,8 @@ def no_shared_ids(
     kind: str, name: str, ids: Iterable[str], other: str, other_ids: Iterable[str]
 ) -> InputError:
     return InputError(
-        f"{name} ({examples(ids)}) and {other} ({examples(other_ids)}) share no {kind} IDs. Files are joined "
-        "by ID: use the same IDs in both."
+        f"{name} ({examples(ids) or 'no rows'}) and {other} ({examples(other_ids)}) share no {kind} IDs. "
+        "Files are joined by ID: use the same IDs in both."
     )
 
 

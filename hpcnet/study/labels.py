@@ -39,6 +39,7 @@ GENE_NAMES = {
     "strand": ("strand",),
     "name": ("name", "genename", "symbol", "genesymbol", "hgncsymbol", "externalgenename"),
 }
+MAX_CM = 100_000  # far past any map, even one that genotyping errors have stretched
 STRANDS = {"+": "+", "1": "+", "+1": "+", "w": "+", "plus": "+", "-": "-", "-1": "-", "c": "-", "minus": "-"}
 
 
@@ -61,11 +62,13 @@ def marker_labels(table: pd.DataFrame, id_position: int) -> pd.DataFrame:
     if "chrom" in found:
         labels["chrom"] = normalise(found["chrom"]).array
     if "cm" in found:
-        labels["cm"] = numeric_column(found["cm"], name)
+        labels["cm"] = _centimorgans(found["cm"], name)
     if "bp" in found:
         labels["bp"] = _base_pairs(found["bp"], name, "Call the column cm or mb if that is its unit.")
     elif "mb" in found:
         labels["bp"] = np.round(numeric_column(found["mb"], name) * 1e6)
+    if labels["bp"].any() and not labels["cm"].any():  # PLINK writes 0 for an unknown cM
+        labels["cm"] = np.nan
     for column in ("counted_allele", "other_allele"):
         if column in found:
             labels[column] = _text(found[column]).array
@@ -143,14 +146,25 @@ def _text(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.str.lower().isin(MISSING_WORDS), "")
 
 
+def _centimorgans(cells: pd.Series, name: str) -> Array:
+    values = numeric_column(cells, name)
+    if (wrong := values > MAX_CM).any():
+        raise _not_a_position(cells, wrong, name, "cM", "Call the column bp if that is its unit.")
+    return values
+
+
 def _base_pairs(cells: pd.Series, name: str, remedy: str) -> Array:
     values = numeric_column(cells, name, whole=True)
     # Midpoints end in .5, but no chromosome's positions are all fractions of a few hundred bases.
     wrong = (values < 0) | ((values % 1 > 0) & (np.nanmax(values, initial=0) < 10_000))
     if wrong.any():
-        index = int(wrong.argmax())
-        raise InputError(
-            f"{name}, {cells.index.name} {cells.index[index]}, column {cells.name!r}: {cells.iloc[index]!r} "
-            f"is not a position in base pairs. {remedy}"
-        )
+        raise _not_a_position(cells, wrong, name, "base pairs", remedy)
     return values
+
+
+def _not_a_position(cells: pd.Series, wrong: Array, name: str, unit: str, remedy: str) -> InputError:
+    index = int(wrong.argmax())
+    return InputError(
+        f"{name}, {cells.index.name} {cells.index[index]}, column {cells.name!r}: {cells.iloc[index]!r} "
+        f"is not a position in {unit}. {remedy}"
+    )

@@ -41,6 +41,8 @@ def label_columns(header: Sequence[str], first_rows: Sequence[Sequence[str]], re
     numeric = [column for column in unnamed if any(map(is_number, cells.get(column, ())))]
     if not numeric or (reading.genotypes and len(numeric) < len(unnamed) / 2):
         text = [column for column in text if column not in unnamed]  # the values themselves are letters
+    if named and named[0] and not numeric and len(set(cells.get(0, ()))) <= len(first_rows) / 2:
+        text = [column for column in text if column or not header[0]]  # letters that repeat are not IDs
     ids = named[0] if named and 0 not in text else 0
     others = {*text, *named, *(column for column, name in names.items() if name in known)}
     if not header[0]:

@@ -51,6 +51,8 @@ def placed_markers(genotypes: Matrix) -> Matrix:
     genotypes = genotypes.without(unplaced, "marker", "no position on the map")
     markers = genotypes.known
     if 0 < markers["cm"].count() < len(markers):
+        lacking = markers.index[markers["cm"].isna()]
+        log.warning("%d markers (%s) have no cM, and are placed by bp.", len(lacking), examples(lacking))
         cm = [_interpolated(part) for _, part in markers.groupby("chrom", sort=False)]
         return replace(genotypes, labels=markers.assign(cm=np.concatenate(cm)))
     return genotypes

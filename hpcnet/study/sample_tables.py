@@ -1,24 +1,17 @@
-"""Traits and covariates: tables of samples whose columns are numbers or categories."""
+"""Traits and covariates: finding a table's samples, and joining them to the study's."""
 
 import logging
-from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from hpcnet.arrays import Array
 from hpcnet.errors import InputError
-from hpcnet.study.cells import MISSING_WORDS, NotANumberError, parse_numbers
 from hpcnet.study.joining import check_ids, match, no_shared_ids, overlap
 from hpcnet.study.layout import edge_columns
-from hpcnet.study.sentinels import blank_sentinel
-from hpcnet.study.tables import SAMPLE_HEADERS, numeric_column, plain
+from hpcnet.study.tables import SAMPLE_HEADERS, plain
 from hpcnet.study.text import examples, is_number
 
 log = logging.getLogger("hpcnet")
-
-SEXES = {"f": "female", "female": "female", "m": "male", "male": "male"}
 
 
 def candidate_ids(table: pd.DataFrame) -> pd.Index:
@@ -73,44 +66,6 @@ def indexed(table: pd.DataFrame, column: int) -> pd.DataFrame:
     return table
 
 
-def typed(table: pd.DataFrame, missing: Sequence[str] = (), strict: bool = True) -> pd.DataFrame:
-    """Columns of numbers as float64, the others as text. If `strict`, a word among numbers is refused."""
-    name = table.attrs["name"]
-    cells = table.to_numpy(object).T
-    columns: Iterable[Array]
-    try:
-        # A cross may have thousands of phenotypes, and one conversion is far quicker than one a column.
-        columns = parse_numbers(pa.array(cells.ravel(), pa.string()), str, missing=missing).reshape(
-            cells.shape
-        )
-    except InputError:
-        columns = [
-            _typed_column(pd.Series(column, table.index, object, label), name, missing, strict)
-            for label, column in zip(table.columns, cells, strict=True)
-        ]
-    typed_columns = {
-        label: blank_sentinel(column, f"{name}, column {label!r}") if column.dtype.kind == "f" else column
-        for label, column in zip(table.columns, columns, strict=True)
-    }
-    result = pd.DataFrame(typed_columns, index=table.index)
-    result.attrs = table.attrs
-    return result
-
-
-def _typed_column(cells: pd.Series, name: str, missing: Sequence[str], strict: bool) -> Array:
-    try:
-        return numeric_column(cells, name, missing)
-    except InputError as error:
-        categories = _categories(cells, missing)
-        distinct = categories.dropna().unique()
-        numbers = sum(map(is_number, distinct))
-        if not isinstance(error, NotANumberError) or numbers > max(4, 2 * (len(distinct) - numbers)):
-            if strict:
-                raise
-            log.warning("%s The column is kept as text, not as numbers.", error)
-        return np.asarray(categories, object)
-
-
 def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, pd.Index]:
     """The rows of the study's samples, empty where the table has none; and the samples that only it has."""
     name = table.attrs["name"]
@@ -121,24 +76,3 @@ def aligned(table: pd.DataFrame, samples: pd.Index) -> tuple[pd.DataFrame, pd.In
     unused = table.index.delete(positions[positions >= 0])
     rows = table.reset_index(drop=True).reindex(positions).set_axis(samples)
     return rows, unused
-
-
-def sex_of(table: pd.DataFrame) -> pd.Series | None:
-    """The table's column of sexes, if it is in words. Tools disagree on what the numbers mean."""
-    for label, cells in table.items():
-        if plain(label) in ("sex", "gender") and cells.dtype.kind != "f":
-            sexes = cells.str.lower().map(SEXES)
-            if sexes.notna().any():
-                return sexes
-    return None
-
-
-def _categories(cells: pd.Series, missing: Sequence[str]) -> pd.Series:
-    """Male and male are one category. Beside +, a dash is a category and not a missing value."""
-    absent = MISSING_WORDS - {"-"} if (cells == "+").any() else MISSING_WORDS
-    lower = cells.str.lower()
-    keys = lower.where((lower.str.len() > 2) | lower.isin(SEXES), cells)
-    merged = cells
-    if keys.nunique() < cells.nunique():
-        merged = cells.groupby(keys).transform(lambda spellings: spellings.mode().iloc[0])
-    return merged.mask(lower.isin(absent) | cells.isin(missing))

@@ -8,12 +8,15 @@ import pandas as pd
 
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
+from hpcnet.study.expression import TOTALS
 from hpcnet.study.joining import match, no_shared_ids
 from hpcnet.study.matrix import Matrix
 from hpcnet.study.tables import as_text
 from hpcnet.study.text import examples
 
 log = logging.getLogger("hpcnet")
+
+SUMMARIES = (*TOTALS, "mean", "average")
 
 
 def named_samples(matrices: dict[str, Matrix], field: str | None) -> dict[str, Matrix]:
@@ -36,6 +39,17 @@ def named_samples(matrices: dict[str, Matrix], field: str | None) -> dict[str, M
             f"--sample-id is {field!r}. The files' fields are: {examples(fields, 20) or 'none'}."
         )
     return matrices | renamed
+
+
+def without_summary(matrices: dict[str, Matrix]) -> dict[str, Matrix]:
+    """A spreadsheet's last sample may be the total or the mean of the others."""
+    result, listed = dict(matrices), set()
+    for kind, matrix in matrices.items():
+        if len(matrix.samples) > 3 and (last := matrix.samples[-1]).lower() in SUMMARIES:
+            kept = _only(matrix, np.arange(len(matrix.samples) - 1), "a summary of the other samples")
+            result[kind] = replace(kept, dropped=matrix.dropped) if last in listed else kept
+            listed.add(last)
+    return result
 
 
 def shared_samples(genotypes: Matrix, expression: Matrix) -> tuple[Matrix, Matrix]:

@@ -16,14 +16,15 @@ SENTINELS = (-9, -99, -999, -9999)
 def blank_sentinel(values: Array, name: str) -> Array:
     lowest = _lowest(values)
     if lowest in SENTINELS and _stands_apart(lowest, [values], name):
-        return np.where(values == lowest, np.nan, values)
+        return blank_sentinel(np.where(values == lowest, np.nan, values), name)
     return values
 
 
 def without_sentinel(matrix: Matrix) -> Matrix:
     lowest = min(_lowest(matrix.read(rows)) for rows in matrix.blocks())
     if lowest in SENTINELS and _stands_apart(lowest, map(matrix.read, matrix.blocks()), matrix.name):
-        return matrix.converted(lambda block, _: np.where(block == lowest, np.float32(np.nan), block))
+        blanked = matrix.converted(lambda block, _: np.where(block == lowest, np.float32(np.nan), block))
+        return without_sentinel(blanked)
     return matrix
 
 

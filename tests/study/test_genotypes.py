@@ -161,3 +161,24 @@ def test_the_map_of_other_genotypes_is_refused(load):
         load(genotypes=f2(), markers=shuffled, cross="f2")
     with pytest.raises(InputError, match="Call the column cm"):
         load(genotypes=f2(), markers=linkage_map().rename(columns={"cm": "pos"}))
+
+
+def test_a_third_code_that_ignores_linkage_is_not_a_dosage(load):
+    rng = np.random.default_rng(0)
+    origins = frame(gametes(rng, 80), "m")
+    uncalled = rng.random(origins.shape) < 0.1
+    study = load(genotypes=(origins + 1).mask(uncalled, 0), markers=linkage_map())
+    assert_same(calls(study), origins.mask(uncalled, -1))
+
+
+def test_a_cm_column_that_holds_no_cm(load):
+    markers = linkage_map().assign(bp=lambda table: (table["cm"] * 2e6).round())
+    assert load(genotypes=f2(), markers=markers.assign(cm=0)).markers["cm"].isna().all()
+    with pytest.raises(InputError, match="not a position in cM"):
+        load(genotypes=f2(), markers=markers.assign(cm=markers["bp"]))
+
+
+def test_letters_with_the_ids_in_the_last_column(load, write):
+    letters = coded(f2(30), "AHB")
+    text = letters.assign(marker=letters.index).to_csv(index=False)
+    assert_same(calls(load(genotypes=write(text))), f2(30))

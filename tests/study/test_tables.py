@@ -13,12 +13,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hpcnet import InputError
+from hpcnet.pipeline.edge_files import read_edges
+from hpcnet.pipeline.given_eqtls import read_eqtls
 from hpcnet.study.cells import parse_numbers
 from hpcnet.study.formats.detect import read_matrix
 from hpcnet.study.matrix import Reading
 from hpcnet.study.tables import read_ids, read_table
 
-from .helpers import SAMPLES, assert_same, dropped, expression, values
+from .helpers import SAMPLES, assert_same, dropped, expression, f2, values
 
 CLEAN = expression().rename_axis("gene")
 CSV, TSV = CLEAN.to_csv(), CLEAN.to_csv(sep="\t")
@@ -42,6 +44,8 @@ SAVED = {
     "notes": CLEAN.assign(notes='two\nlines, "quoted"').to_csv(),
     "IDs last": CLEAN.reset_index().iloc[:, [*range(1, 9), 0]].to_csv(index=False),
     "totals": pd.concat([CLEAN, CLEAN.sum().to_frame("Total").T]).to_csv(),
+    "totals with a gap": pd.concat([CLEAN, CLEAN.sum()[1:].to_frame("Total").T]).to_csv(),
+    "means": CLEAN.assign(Mean=CLEAN.mean(axis=1)).to_csv(),
     "one sample a row": CLEAN.T.rename_axis("sample").to_csv(),
 }
 REFUSED = {
@@ -56,6 +60,8 @@ REFUSED = {
     "header of distinct sample IDs": CSV.partition("\n")[2].replace(",", "1,"),
     "5, 7, 9 are values": "g1,5,7,9\ng2,6,8,1\n",
     "header lacks a cell": CSV.replace(",s7", ""),
+    "line 3: the header .* comes again": "gene,1,2\ng1,5,6\ngene,2,1\ng2,7,8\n",
+    "line 3: the row has no ID": CSV.replace("g1", ""),
     "never closed": CSV.replace("g1", '"g1'),
     "'g1' is repeated": CSV.replace("g2", "g1"),
     "'s1' is repeated": CSV.replace("s2", "s1"),
@@ -112,7 +118,9 @@ def test_codes_for_missing_measurements(load):
     table = CLEAN.copy()
     table.iloc[1, 2] = -999
     assert values(load(expression=table)).isna().to_numpy().nonzero() == ([1], [2])
-    table.iloc[1, 2] = 0
+    table.iloc[1, 2:4] = -999, -99
+    assert values(load(expression=table)).isna().to_numpy().sum() == 2
+    table.iloc[1, 2:4] = 0, 8
     assert values(load(expression=table, missing_value=0)).isna().to_numpy().nonzero() == ([1], [2])
     table.iloc[1, 2:4] = -9, -6.5
     assert_same(values(load(expression=table)), table)
@@ -149,10 +157,33 @@ def test_columns_by_name_or_by_position(write):
 
 @pytest.mark.parametrize(
     "text",
-    ["01\nb\n", "gene\n01\n\nb\n01", "My list\nGene ID\n01\nb", "01, b", "01\t3\nb\t4", "FID IID\nf 01\nf b"],
+    [
+        ",0\n0,01\n1,b",
+        '"","x"\n"1","01"\n"2","b"',
+        '"x"\n"1" "01"\n"2" "b"',
+        "01\nb\n",
+        "gene\n01\n\nb\n01",
+        "My list\nGene ID\n01\nb",
+        "01, b",
+        "01\t3\nb\t4",
+        "FID IID\nf 01\nf b",
+    ],
 )
 def test_lists_of_ids(write, text):
     assert read_ids(write(text)) == ["01", "b"]
+
+
+def test_lists_whose_lines_have_several_words(write):
+    assert read_ids(write("liver 1\nliver 2\n")) == ["liver 1", "liver 2"]
+    with pytest.raises(InputError, match="one ID a line"):
+        read_ids(write("a,b,c\nd,e,f\n"))
+
+
+def test_the_first_row_of_a_side_file_is_not_lost(load, write):
+    edges = read_edges(write("A\tB\trequired\nC\tD\tfavoured\t5\n"), needed=["kind"], numbers=["weight"])
+    assert edges.fillna(0).to_numpy().tolist() == [["A", "B", "required", 0], ["C", "D", "favoured", 5]]
+    study = load(genotypes=f2(8), expression=CLEAN, genes=write("gene,name\ng0,Leu2\n"), cross="population")
+    assert read_eqtls(write("LEU2 m1\ng2 m3\n"), study).to_numpy().tolist() == [["g0", "m1"], ["g2", "m3"]]
 
 
 IDS = st.text("abXY019-_.é,;'\" #/", min_size=1, max_size=6).map(lambda text: "i" + " ".join(text.split()))

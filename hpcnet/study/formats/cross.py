@@ -10,7 +10,7 @@ from hpcnet.errors import InputError
 from hpcnet.study.cells import MISSING_WORDS
 from hpcnet.study.coding import Coding
 from hpcnet.study.matrix import Matrix, in_memory
-from hpcnet.study.sample_tables import SEXES
+from hpcnet.study.variables import SEXES
 
 
 @dataclass(frozen=True)

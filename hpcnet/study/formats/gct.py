@@ -10,9 +10,10 @@ from hpcnet.errors import InputError
 from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.labels import gene_labels
 from hpcnet.study.matrix import Matrix, Reading
-from hpcnet.study.sample_tables import indexed, transposed, typed
+from hpcnet.study.sample_tables import indexed, transposed
 from hpcnet.study.tables import frame_of
 from hpcnet.study.text import File, open_table, read_lines
+from hpcnet.study.variables import typed
 
 MAGIC = (b"#1.2", b"#1.3")
 

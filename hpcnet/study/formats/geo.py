@@ -9,8 +9,9 @@ import pandas as pd
 from hpcnet.errors import InputError
 from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.matrix import Matrix, Reading
-from hpcnet.study.sample_tables import indexed, typed
+from hpcnet.study.sample_tables import indexed
 from hpcnet.study.text import File, Line, TextTable, read_lines, split_cells
+from hpcnet.study.variables import typed
 
 MAGIC = (b"!Series_", b"!Sample_", b"!series_matrix")
 

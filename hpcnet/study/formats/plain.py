@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpcnet.errors import InputError
-from hpcnet.study.layout import edge_columns, label_columns, with_labels
+from hpcnet.study.layout import ID_NAMES, edge_columns, label_columns, with_labels
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import BLOCK_VALUES, CellSpool, Matrix, Reading
 from hpcnet.study.tables import GENE_HEADERS, MARKER_HEADERS, plain
@@ -38,8 +38,20 @@ def read_plain(table: TextTable, reading: Reading) -> Matrix:
         labels = list(range(len(labels)))
     matrix, front = read_cells(table, reading, len(labels))
     front = front.iloc[:, labels]
+    _check_rows(front, table.name)
     matrix = replace(matrix, ids=pd.Index(front.iloc[:, 0]), corner=front.columns[0])
     return with_labels(matrix, front, reading.genotypes)
+
+
+def _check_rows(front: pd.DataFrame, name: str) -> None:
+    ids, corner = front.iloc[:, 0], front.columns[0]
+    if plain(corner) in ID_NAMES and (repeated := ids == corner).any():
+        raise InputError(
+            f"{name}, line {repeated.idxmax()}: the header ({corner!r}) comes again. Remove the line, once "
+            "you have checked that the columns below it are in the same order."
+        )
+    if front.shape[1] == 1 and (unnamed := ids == "").any():
+        raise InputError(f"{name}, line {unnamed.idxmax()}: the row has no ID. Give it one, or remove it.")
 
 
 def _reordered(table: TextTable, order: list[int]) -> TextTable:

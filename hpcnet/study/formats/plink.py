@@ -13,9 +13,9 @@ from hpcnet.study.formats.variants import with_variants
 from hpcnet.study.labels import with_alleles
 from hpcnet.study.limits import check_limit
 from hpcnet.study.matrix import Matrix, Reading
-from hpcnet.study.sample_tables import typed
 from hpcnet.study.store import MISSING
 from hpcnet.study.text import TextTable
+from hpcnet.study.variables import typed
 
 MAGIC = b"\x6c\x1b"
 PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]

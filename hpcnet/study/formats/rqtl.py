@@ -12,9 +12,10 @@ from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.joining import check_ids
 from hpcnet.study.labels import marker_labels
 from hpcnet.study.matrix import Matrix, Reading
-from hpcnet.study.sample_tables import indexed, transposed, typed
+from hpcnet.study.sample_tables import indexed, transposed
 from hpcnet.study.tables import SAMPLE_HEADERS, find_column, frame_of, plain
 from hpcnet.study.text import File, TextTable, is_number, open_table, split_cells
+from hpcnet.study.variables import typed
 
 ID_NAMES = ("id", *SAMPLE_HEADERS)
 

@@ -20,10 +20,11 @@ from hpcnet.study.formats.cross import Cross, directions, sexes
 from hpcnet.study.formats.plain import read_cells
 from hpcnet.study.joining import check_ids
 from hpcnet.study.matrix import Matrix, Reading, in_memory
-from hpcnet.study.sample_tables import indexed, transposed, typed
+from hpcnet.study.sample_tables import indexed, transposed
 from hpcnet.study.store import MISSING
 from hpcnet.study.tables import frame_of
 from hpcnet.study.text import File, TextTable, examples, existing_file, first_bytes, open_table, read_lines
+from hpcnet.study.variables import typed
 
 log = logging.getLogger("hpcnet")
 
