@@ -7,10 +7,11 @@ import pandas as pd
 
 from hpcnet.study.annotation import annotate
 from hpcnet.study.coding import TWO_CLASS, decode
-from hpcnet.study.design import fit_design, infer_design, name_alleles, survey
+from hpcnet.study.design import infer_design, survey
 from hpcnet.study.formats.cross import Cross
 from hpcnet.study.linkage import check_map, in_map_order, in_phase, informative_markers, placed_markers
 from hpcnet.study.matrix import Matrix
+from hpcnet.study.recoding import fit_design, name_alleles
 
 log = logging.getLogger("hpcnet")
 

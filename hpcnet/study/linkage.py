@@ -9,8 +9,9 @@ import pandas as pd
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
 from hpcnet.study.chromosomes import chromosome_order
-from hpcnet.study.design import Survey, centre, flip
+from hpcnet.study.design import Survey, centre
 from hpcnet.study.matrix import Matrix
+from hpcnet.study.recoding import flip
 from hpcnet.study.store import as_dosages
 from hpcnet.study.text import examples
 

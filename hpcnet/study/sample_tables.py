@@ -16,14 +16,14 @@ log = logging.getLogger("hpcnet")
 
 def candidate_ids(table: pd.DataFrame) -> pd.Index:
     """The IDs that may be this table's samples, before it is known which way it lies."""
-    column = next((i for i, label in enumerate(table.columns) if plain(label) in (*SAMPLE_HEADERS, "id")), 0)
+    column = next(iter(_id_columns(table)), 0)
     return pd.Index([*table.columns[1:], *table.iloc[:, column]], dtype=str)
 
 
 def by_sample(table: pd.DataFrame, samples: pd.Index, owner: str) -> pd.DataFrame:
     """One sample a row, with the samples' IDs as the index; still text."""
     name = table.attrs["name"]
-    named = [i for i, label in enumerate(table.columns) if plain(label) in (*SAMPLE_HEADERS, "id")]
+    named = _id_columns(table)
     others = [i for i in edge_columns(table.shape[1]) if i == 0 or table.iloc[:, i].is_unique]
     shared = {i: overlap(pd.Index(table.iloc[:, i], dtype=str).unique(), samples) for i in named + others}
     across, most = overlap(table.columns[1:].unique(), samples), max(shared.values())
@@ -43,6 +43,10 @@ def by_sample(table: pd.DataFrame, samples: pd.Index, owner: str) -> pd.DataFram
             "IDs. Call the right column `sample`."
         )
     return indexed(table, best[0])
+
+
+def _id_columns(table: pd.DataFrame) -> list[int]:
+    return [i for i, label in enumerate(table.columns) if plain(label) in (*SAMPLE_HEADERS, "id")]
 
 
 def transposed(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pytest
 import xarray
 
 from hpcnet import InputError, import_study, open_study
-from hpcnet.study import limits, matrix
+from hpcnet.study import limits, spool
 from hpcnet.study.formats import plain
 
 from .helpers import SAMPLES, assert_same, calls, expression, f2, linkage_map, values
@@ -43,7 +43,7 @@ def test_a_table_streamed_through_the_disk_gives_the_same_study(load, tmp_path, 
     dosages = dosages.sample(frac=1, random_state=0)
     (dosages.T if transposed else dosages).to_csv(tmp_path / "genotypes.csv")
     monkeypatch.setattr(plain, "BLOCK_VALUES", 200)
-    monkeypatch.setattr(matrix, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
     study = load(genotypes=tmp_path / "genotypes.csv", markers=linkage_map(), chunk_size=16)
     assert_same(calls(study), dosages.loc[linkage_map().index])
 

@@ -11,7 +11,8 @@ from hpcnet.errors import InputError
 from hpcnet.study.labels import CHROM
 from hpcnet.study.layout import ID_NAMES, edge_columns, label_columns, with_labels
 from hpcnet.study.limits import check_limit
-from hpcnet.study.matrix import BLOCK_VALUES, CellSpool, Matrix, Reading
+from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading
+from hpcnet.study.spool import CellSpool
 from hpcnet.study.tables import as_text, has_labels, plain, text_frame
 from hpcnet.study.text import File
 

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from hpcnet.errors import InputError
 from hpcnet.study.layout import ID_NAMES, edge_columns, label_columns, with_labels
 from hpcnet.study.limits import check_limit
-from hpcnet.study.matrix import BLOCK_VALUES, CellSpool, Matrix, Reading
+from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading
+from hpcnet.study.spool import CellSpool
 from hpcnet.study.tables import GENE_HEADERS, MARKER_HEADERS, plain
 from hpcnet.study.text import Line, TextTable, examples, is_number, join_cells
 

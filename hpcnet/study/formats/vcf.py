@@ -15,7 +15,8 @@ from hpcnet.errors import InputError
 from hpcnet.study.formats.variants import with_variants
 from hpcnet.study.joining import check_ids
 from hpcnet.study.limits import check_limit
-from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading, Spool
+from hpcnet.study.matrix import BLOCK_VALUES, Matrix, Reading
+from hpcnet.study.spool import Spool
 from hpcnet.study.store import MISSING, as_dosages
 from hpcnet.study.text import byte_lines, first_bytes, read_lines
 
