@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
 from hpcnet import __version__
@@ -38,12 +39,39 @@ def bare_kernel(function: Function) -> Function:
 
 
 def inner_kernel(function: Function) -> Function:
-    """A bare kernel that its callers inline, for one that takes many arrays and does little."""
-    return _cached(function, fastmath=_REORDERED_SUMS, forceinline=True, _nrt=False)
+    """A bare kernel that only kernels call. Python would run it uncompiled."""
+    return _inner(function, forceinline=False)
+
+
+def inline_kernel(function: Function) -> Function:
+    """An inner kernel that its callers inline, for one that takes many arrays and does little."""
+    return _inner(function, forceinline=True)
+
+
+def _inner(function: Any, **options: Any) -> Any:
+    """Most compile time would go on entry points for Python, and on a version for each width of integer."""
+    dispatcher = _dispatcher(
+        function, fastmath=_REORDERED_SUMS, _nrt=False, no_cpython_wrapper=True, **options
+    )
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: template(tuple(map(_widened, types)), named)
+    function.dispatcher, function._numba_type_ = dispatcher, dispatcher._numba_type_
+    return function
+
+
+def _widened(kind: Any) -> Any:
+    return numba.int64 if numba.types.unliteral(kind) in numba.types.signed_domain else kind
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    options["no_cfunc_wrapper"] = True
+    return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = _dispatcher(function, **options)
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     try:
@@ -83,7 +111,7 @@ def _callee_sources(module: str) -> str:
     owners = {
         value.__module__
         for value in vars(sys.modules[module]).values()
-        if type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__")
+        if hasattr(value, "_numba_type_") or isinstance(value, _Intrinsic)
     }
     sources = hashlib.sha256()
     for owner in sorted(owners - {module}):

@@ -43,4 +43,4 @@ def command(study: Path, **options: Any) -> None:
     from hpcnet.pipeline.network import network
 
     result = network(study, **options)
-    click.echo(f"{len(result.consensus)} edges in {options['out'] / 'consensus.tsv'}")
+    click.echo(f"Edges in {options['out'] / 'consensus.tsv'}: {len(result.consensus)}")

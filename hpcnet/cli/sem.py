@@ -33,4 +33,4 @@ def command(study: Path, **options: Any) -> None:
     from hpcnet.pipeline.sem import sem
 
     result = sem(study, **options)
-    click.echo(f"{len(result.consensus)} edges in {options['out'] / 'consensus.tsv'}")
+    click.echo(f"Edges in {options['out'] / 'consensus.tsv'}: {len(result.consensus)}")

@@ -219,7 +219,9 @@ def _report_swaps(run: Run, setup: Setup, data: Dataset, mapping: Mapping) -> No
     run.write("swaps", found)
     run.note(swap_check_eqtls=len(eqtls))
     if len(eqtls) < swaps.LEAST_EQTLS:
-        log.info("Sample labels were not checked: that needs %d strong eQTLs.", swaps.LEAST_EQTLS)
+        log.info(
+            "Sample labels were not checked: that needs %d strong eQTLs that reach --lod.", swaps.LEAST_EQTLS
+        )
     if len(found):
         pairs = list(found["sample"] + " fits " + found["fits"].replace("", "no sample"))
         log.warning(

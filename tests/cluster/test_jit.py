@@ -15,7 +15,7 @@ from callee import step
 def total(x):
     return step(x)
 """
-CALLEE = "from hpcnet.jit import kernel\n\n@kernel\ndef step(x):\n    return x + {}\n"
+CALLEE = "from hpcnet.jit import inner_kernel\n\n@inner_kernel\ndef step(x):\n    return x + {}\n"
 USE = "from caller import total; print(total(1), 'compiled' if total.stats.cache_misses else 'loaded')"
 
 

@@ -11,18 +11,18 @@ import math
 import numpy as np
 
 from hpcnet.arrays import Array
-from hpcnet.bayesnet.joint.evidence import dot, family_evidence, fit_family
+from hpcnet.bayesnet.joint.evidence import dot, family_evidence, fit_family, forget_factor
 from hpcnet.bayesnet.joint.graph import Graph
 from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import ANGLES, UNMEASURED, Space
-from hpcnet.jit import bare_kernel, inner_kernel
+from hpcnet.jit import inline_kernel, inner_kernel
 
 LEAST_OWN_NOISE = 0.1  # the share of a child's residual that the unmeasured part may never explain
 SLOPE, WEIGHT = 0, 1  # columns of graph.witnesses
 MEASURED, POOLED = 0, 1  # rows of graph.vectors
 
 
-@bare_kernel
+@inner_kernel
 def redraw_activities(
     space: Space, prior: Prior, graph: Graph, heat: float, rng: np.random.Generator
 ) -> None:
@@ -38,13 +38,14 @@ def redraw_activities(
         node.version = len(ANGLES) + graph.passes[0] if pooling else node.angle
         if node.version != old_version:
             free_row = _write_views(space, graph, gene, free_row)
+            forget_factor(graph)
             if node.angle != old_angle:
                 _orthogonal_square(graph.vectors[MEASURED], graph.regressors[len(graph.nodes) + gene])
     for gene in range(len(graph.nodes)):
         graph.nodes[gene].evidence = family_evidence(space, prior, graph, gene)
 
 
-@inner_kernel
+@inline_kernel
 def _redraw_settings(
     space: Space, prior: Prior, graph: Graph, gene: int, heat: float, rng: np.random.Generator
 ) -> None:
@@ -68,7 +69,7 @@ def _redraw_settings(
             node.angle, node.unmeasured, weight = angle, unmeasured, proposed
 
 
-@inner_kernel
+@inline_kernel
 def _write_views(space: Space, graph: Graph, gene: int, free_row: int) -> int:
     """Write the activity's posterior mean. Each child gets a view that leaves its own testimony out."""
     node, measured, pooled = graph.nodes[gene], graph.vectors[MEASURED], graph.vectors[POOLED]
@@ -101,7 +102,7 @@ def _write_views(space: Space, graph: Graph, gene: int, free_row: int) -> int:
     return free_row
 
 
-@inner_kernel
+@inline_kernel
 def _partial_residuals(space: Space, prior: Prior, graph: Graph, gene: int) -> None:
     """Write each child less all its fitted terms but this gene's linear one."""
     found = 0
@@ -117,7 +118,7 @@ def _partial_residuals(space: Space, prior: Prior, graph: Graph, gene: int) -> N
                     _add(partial, -term.slope, graph.regressors[term.row])
 
 
-@bare_kernel
+@inner_kernel
 def _pool(partials: Array, variance: float, witnesses: Array, vectors: Array) -> tuple[float, float]:
     """A one-factor model of the children, with the unmeasured part integrated out.
 
@@ -141,7 +142,7 @@ def _pool(partials: Array, variance: float, witnesses: Array, vectors: Array) ->
     return -deviance / 2, precision
 
 
-@bare_kernel
+@inner_kernel
 def _blend(columns: Array, gene: int, own_marker: int, angle: int, out: Array) -> None:
     out[:] = 0
     _add(out, math.cos(ANGLES[angle]), columns[gene])
@@ -149,7 +150,7 @@ def _blend(columns: Array, gene: int, own_marker: int, angle: int, out: Array) -
     _standardise(out)
 
 
-@bare_kernel
+@inner_kernel
 def _orthogonal_square(values: Array, out: Array) -> None:
     for sample in range(len(out)):
         out[sample] = len(out) * values[sample] ** 2
@@ -157,13 +158,13 @@ def _orthogonal_square(values: Array, out: Array) -> None:
     _standardise(out)
 
 
-@bare_kernel
+@inner_kernel
 def _add(out: Array, factor: float, values: Array) -> None:
     for sample in range(len(out)):
         out[sample] += np.float32(factor) * values[sample]
 
 
-@bare_kernel
+@inner_kernel
 def _standardise(values: Array) -> None:
     total = np.float32(0)
     for sample in range(len(values)):

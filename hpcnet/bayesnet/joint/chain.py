@@ -10,7 +10,7 @@ from hpcnet.bayesnet.joint.hubs import shake
 from hpcnet.bayesnet.joint.moves import sweep
 from hpcnet.bayesnet.joint.prior import SLOPE_UNIT, Prior, Tally, new_tally
 from hpcnet.bayesnet.joint.space import GENE, Space
-from hpcnet.jit import bare_kernel, inner_kernel
+from hpcnet.jit import bare_kernel, inline_kernel
 
 # Cooling starts as if the study had this many samples, where graphs are sparse and easy to turn round.
 HOTTEST_SAMPLES = 30
@@ -72,7 +72,7 @@ def _advance(
             _count(space, prior, graph, gene, tally)
 
 
-@inner_kernel
+@inline_kernel
 def _count(space: Space, prior: Prior, graph: Graph, gene: int, tally: Tally) -> None:
     node, parents = graph.nodes[gene], graph.parents
     tally.family[parents[gene, 0], parents[gene, 1], parents[gene, 2]] += 1

@@ -12,13 +12,13 @@ from hpcnet.bayesnet.joint.evidence import dot, fit_family
 from hpcnet.bayesnet.joint.graph import Graph, fits, stays_acyclic, toggle
 from hpcnet.bayesnet.joint.prior import Prior
 from hpcnet.bayesnet.joint.space import GENE, TRANS, Space
-from hpcnet.jit import bare_kernel, inner_kernel
+from hpcnet.jit import inline_kernel, inner_kernel
 
 CLOSE = 0.4  # the slope or correlation from which one gene can stand in for another
 AT_LOCUS = 0.75  # the correlation of a gene's own marker with a locus that it may be the cause of
 
 
-@bare_kernel
+@inner_kernel
 def shake(space: Space, prior: Prior, graph: Graph, rng: np.random.Generator) -> None:
     for gene in range(len(graph.nodes)):
         if graph.nodes[gene].children < 2:
@@ -32,7 +32,7 @@ def shake(space: Space, prior: Prior, graph: Graph, rng: np.random.Generator) ->
                 _replace(space, prior, graph, link, heir)
 
 
-@inner_kernel
+@inline_kernel
 def _anchor(space: Space, prior: Prior, graph: Graph, gene: int) -> int:
     """If a close gene lies at one of this gene's trans loci, make it the parent in the locus's place."""
     links, columns = space.links, space.columns
@@ -59,7 +59,7 @@ def _anchor(space: Space, prior: Prior, graph: Graph, gene: int) -> int:
     return heir
 
 
-@inner_kernel
+@inline_kernel
 def _closest_parent(space: Space, prior: Prior, graph: Graph, gene: int) -> int:
     best, parent = CLOSE, -1
     for index in range(fit_family(space, prior, graph, gene)[1]):
@@ -69,7 +69,7 @@ def _closest_parent(space: Space, prior: Prior, graph: Graph, gene: int) -> int:
     return parent
 
 
-@bare_kernel
+@inner_kernel
 def _replace(space: Space, prior: Prior, graph: Graph, old: int, source: int) -> None:
     """Give the old link's target this source in its place, if that is a candidate."""
     links = space.links

@@ -22,11 +22,12 @@ LINK = np.dtype(
         ("target", np.int32),
         ("source", np.int32),  # a gene, or a marker; either way the row of its linear column
         ("curve", np.int32),  # the row of the second column, or -1
-        ("kind", np.int32),
-        ("required", np.int32),
-        ("tickets", np.int32),  # how often it is proposed
-        ("forms", np.int32),  # links of this pair: 1, or 2 with a curved one
         ("reverse", np.int32),  # the first link of the opposite pair, or -1
+        ("kind", np.int8),
+        ("required", np.int8),
+        ("tickets", np.int8),  # how often it is proposed
+        ("forms", np.int8),  # links of this pair: 1, or 2 with a curved one
+        ("reverse_forms", np.int8),
         ("log_weight", np.float64),
     ],
     align=True,
@@ -40,6 +41,7 @@ class Space(NamedTuple):
     degrees_of_freedom: int
     own_marker: Array  # row in `columns`, or -1
     links: Array
+    link_start: Array
     tickets: Array  # links by target, each repeated by its tickets
     ticket_start: Array
     outgoing: Array  # links between genes, by source
@@ -81,6 +83,7 @@ def build_space(columns: Array, degrees_of_freedom: int, own_marker: Array, link
     place = np.searchsorted(pairs, opposite).clip(max=len(pairs) - 1)
     links["forms"] = forms[pair]
     links["reverse"] = np.where(pairs[place] == opposite, first[place], -1)
+    links["reverse_forms"] = forms[place]
 
     tickets = np.repeat(np.arange(len(links), dtype=np.int32), links["tickets"])
     between_genes = np.flatnonzero(links["kind"] == GENE).astype(np.int32)
@@ -91,6 +94,7 @@ def build_space(columns: Array, degrees_of_freedom: int, own_marker: Array, link
         degrees_of_freedom,
         own_marker.astype(np.int32),
         links,
+        np.searchsorted(links["target"], bounds),
         tickets,
         np.searchsorted(links["target"][tickets], bounds),
         outgoing,

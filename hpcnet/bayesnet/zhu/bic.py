@@ -7,7 +7,7 @@ import numpy as np
 from hpcnet.arrays import Array
 from hpcnet.bayesnet.zhu.states import STATES, bit_planes
 from hpcnet.bits import popcount
-from hpcnet.jit import inner_kernel, kernel
+from hpcnet.jit import inline_kernel, kernel
 
 
 class Counts(NamedTuple):
@@ -61,7 +61,7 @@ def score_one_more(
         scores[gene] -= xlogx[low] + xlogx[middle] + xlogx[high] - xlogx[low + middle + high]
 
 
-@inner_kernel
+@inline_kernel
 def _select_samples(planes: Array, child: int, parents: Array, configuration: int, masks: Array) -> None:
     """For each state of the child, the samples that have it and this configuration of the parents."""
     for state in range(STATES):
@@ -73,7 +73,7 @@ def _select_samples(planes: Array, child: int, parents: Array, configuration: in
             masks[state, word] = mask
 
 
-@inner_kernel
+@inline_kernel
 def _count_cells(masks: Array, plane: Array, cell: Array) -> None:
     for state in range(STATES):
         row = cell[state]

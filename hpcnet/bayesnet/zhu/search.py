@@ -6,7 +6,7 @@ import numpy as np
 
 from hpcnet.arrays import Array
 from hpcnet.bayesnet.zhu.families import Families, subsets
-from hpcnet.jit import inner_kernel, kernel
+from hpcnet.jit import inline_kernel, kernel
 
 # One pass over the edges at each temperature. The first tosses a coin for each edge: the random start.
 # Cooling stops short of zero. At zero all seeds keep the same weak edges, and their share says nothing.
@@ -98,13 +98,13 @@ def _anneal(
                     _set_family(space, child, new, family, parents)
 
 
-@inner_kernel
+@inline_kernel
 def _holds(space: SearchSpace, family: int, slot: int) -> bool:
     """Sets are numbered by size, so toggling a slot lowers the number exactly when the set holds it."""
     return 0 <= space.toggled[family, slot] < family
 
 
-@inner_kernel
+@inline_kernel
 def _with_parent(space: SearchSpace, child: int, family: int, slot: int) -> int:
     """The best family that has this slot, beside the present parents or in place of one."""
     best = space.toggled[family, slot]
@@ -117,7 +117,7 @@ def _with_parent(space: SearchSpace, child: int, family: int, slot: int) -> int:
     return best
 
 
-@inner_kernel
+@inline_kernel
 def _set_family(space: SearchSpace, gene: int, chosen: int, family: Array, parents: Array) -> None:
     family[gene] = chosen
     for place in range(parents.shape[1]):
@@ -125,7 +125,7 @@ def _set_family(space: SearchSpace, gene: int, chosen: int, family: Array, paren
         parents[gene, place] = space.candidates[gene, slot] if slot >= 0 else -1
 
 
-@inner_kernel
+@inline_kernel
 def _descends(gene: int, ancestor: int, parents: Array, seen: Array, visit: int, stack: Array) -> bool:
     stack[0], depth = gene, 1
     while depth > 0:

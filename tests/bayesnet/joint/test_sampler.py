@@ -1,4 +1,5 @@
 import networkx as nx
+import numba
 import numpy as np
 import pytest
 from scipy import stats
@@ -29,13 +30,14 @@ def test_edge_probabilities_match_exact_enumeration(seed, known):
 
 
 def test_families_score_as_least_squares_does():
+    fresh = numba.njit(lambda space, prior, graph, gene: fit_family(space, prior, graph, gene)[0])
     space = twins.small_space(3)
     chain = Chain(space, twins.measured_exactly(space), np.random.default_rng(0))
     for _ in range(50):
         chain.sample(3)
         for gene, node in enumerate(chain.graph.nodes):
             expected = twins.evidence(space, chain.prior, gene, chain.graph.family[gene, : node["width"]])
-            assert fit_family(space, chain.prior, chain.graph, gene)[0] == pytest.approx(expected, abs=2e-3)
+            assert fresh(space, chain.prior, chain.graph, gene) == pytest.approx(expected, abs=2e-3)
             assert node["evidence"] == pytest.approx(expected, abs=2e-3)
 
 
