@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
@@ -18,32 +18,30 @@ from numba.core.runtime import rtsys
 from hpcnet import __version__
 from hpcnet.files import lock
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _REORDERED_SUMS = {"reassoc", "contract"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL so that worker threads overlap."""
     return _cached(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose sums may be reordered, which lets them vectorise. NaN and infinity are respected."""
     return _cached(function, fastmath=_REORDERED_SUMS)
 
 
-def bare_kernel(function: Function) -> Function:
+def bare_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A vector kernel that allocates nothing, and so skips counting references."""
     return _cached(function, fastmath=_REORDERED_SUMS, _nrt=False)
 
 
-def inner_kernel(function: Function) -> Function:
+def inner_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A bare kernel that only kernels call. Python would run it uncompiled."""
     return _inner(function, forceinline=False)
 
 
-def inline_kernel(function: Function) -> Function:
+def inline_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """An inner kernel that its callers inline, for one that takes many arrays and does little."""
     return _inner(function, forceinline=True)
 
@@ -70,7 +68,7 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
-def _cached(function: Function, **options: Any) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     dispatcher = _dispatcher(function, **options)
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function

@@ -20,7 +20,7 @@ class Problem:
     covariates: Array  # (sample, k): those that were regressed out
     known: KnownEdges = field(default_factory=KnownEdges)
     genetics: str = "none"  # "all" or "cis" only with `genome` and `eqtls`
-    genome: "Genome | None" = None
+    genome: Genome | None = None
     eqtls: pd.DataFrame | None = None
     own_markers: Array = field(default_factory=lambda: np.empty(0, np.int64))  # by node, a marker's row or -1
     seeds: int = 1

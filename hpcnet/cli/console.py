@@ -50,9 +50,8 @@ class Lines(logging.Handler):
 class Bars(Lines):
     def __init__(self) -> None:
         super().__init__()
-        self._bars: Any = (
-            None  # on screen only while a stage runs, so that they never cover a command's output
-        )
+        # On screen only while a stage runs, so that they never cover a command's output.
+        self._bars: Any = None
         self._rows: dict[str, Any] = {}
 
     def say(self, text: str) -> None:

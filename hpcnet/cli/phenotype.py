@@ -51,7 +51,7 @@ def _summary(found: dict[str, Any]) -> str:
     def with_interval(name: str) -> str:
         return "{:.3f} (95% interval {:.3f} to {:.3f})".format(found[name], *found[f"{name}_interval"])
 
-    classes = ", ".join(map("{} ({})".format, found["classes"], found["class_sizes"]))
+    classes = ", ".join(map("{} ({})".format, found["classes"], found["class_sizes"], strict=True))
     lines = [f"{found['trait']}: {classes}", f"Signature: {found['signature_size']} variables"]
     if found["folds"]:
         chance = 1 / len(found["classes"])

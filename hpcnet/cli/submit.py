@@ -85,7 +85,7 @@ def _parse(arguments: list[str]) -> dict[str, Any]:
     return group.get_command(root, name).make_context(name, arguments[1:], parent=root).params
 
 
-def _wait(jobs: "list[Job]", ids: list[str]) -> None:
+def _wait(jobs: list[Job], ids: list[str]) -> None:
     from hpcnet.cluster import slurm
 
     for job, job_id in zip(jobs, ids, strict=True):

@@ -54,9 +54,7 @@ class Inbox:
         self._changed = threading.Condition()
         self.closed = threading.Event()
 
-    def collect(
-        self, results: Generator[tuple[range, Arrays], None, None], arrived: Callable[[int], None]
-    ) -> None:
+    def collect(self, results: Generator[tuple[range, Arrays]], arrived: Callable[[int], None]) -> None:
         def work() -> None:
             try:
                 with closing(results):

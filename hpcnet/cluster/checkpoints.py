@@ -21,7 +21,7 @@ ENSEMBLE = "ensemble"  # the subfolder for the batches of seeds
 _BATCH = re.compile(r"(\d+)-(\d+)\.ckpt")
 
 
-def save(path: Path, value: "Arrays | DataFrame") -> None:
+def save(path: Path, value: Arrays | DataFrame) -> None:
     content = io.BytesIO()
     if isinstance(value, dict):
         np.savez(content, allow_pickle=False, **value)
@@ -33,7 +33,7 @@ def save(path: Path, value: "Arrays | DataFrame") -> None:
         partial.write_bytes(content.getbuffer())
 
 
-def load(path: Path) -> "Arrays | DataFrame | None":
+def load(path: Path) -> Arrays | DataFrame | None:
     """The saved value, or None if the file is missing or damaged."""
     try:
         saved = memoryview(path.read_bytes())

@@ -22,7 +22,7 @@ def usable_cores() -> int:
 
 
 @functools.cache
-def _thread_pools() -> "ThreadpoolController":
+def _thread_pools() -> ThreadpoolController:
     from threadpoolctl import ThreadpoolController
 
     # SciPy brings a BLAS of its own, and only a loaded library can be limited.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("hpcnet")
 
-Value = TypeVar("Value", bound="Arrays | DataFrame")
-
 
 @dataclass
 class Engine:
@@ -32,7 +30,7 @@ class Engine:
 
     A checkpoint is found by its stage's name. Settings that may change when a run is resumed are summed
     up in `variant`, which is added to the name of every stage that starts after the ensemble. An earlier
-    stage that depends on such a setting must have it in its name.
+    stage that depends on such a setting must have it in its name or key.
     """
 
     workers: Workers = field(default_factory=lambda: Threads(1))
@@ -43,9 +41,11 @@ class Engine:
     stages: dict[str, Progress] = field(default_factory=dict, init=False)
     ensemble: Progress | None = field(default=None, init=False)
 
-    def stage(self, stage: str, compute: Callable[[], Value]) -> Value:
-        """The result of `compute()`, from its checkpoint if there is one."""
-        path, ensemble_before = self._place(stage, ".ckpt"), self.ensemble
+    def stage[Value: Arrays | DataFrame](
+        self, stage: str, compute: Callable[[], Value], key: str = ""
+    ) -> Value:
+        """The result of `compute()`, from its checkpoint if there is one under this name and `key`."""
+        path, ensemble_before = self._place(stage, f"{key}.ckpt"), self.ensemble
         with self._timed(Progress(stage)) as progress:
             value = checkpoints.load(path) if path else None
             if path and value is not None:

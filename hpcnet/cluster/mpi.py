@@ -31,7 +31,7 @@ def import_mpi(*, initialise: bool = True) -> Any:
     mpi4py.rc.initialize = initialise
     try:
         from mpi4py import MPI
-    except (ImportError, RuntimeError):
+    except ImportError, RuntimeError:
         raise InputError(
             "No MPI library was found. Load your site's MPI module, or `pip install mpich`. "
             "`hpcnet submit --array N` uses several nodes without MPI."
@@ -40,7 +40,7 @@ def import_mpi(*, initialise: bool = True) -> Any:
 
 
 @functools.cache
-def join_ranks() -> "Client":
+def join_ranks() -> Client:
     """The first rank gets a client of all ranks. The others work for it until it ends, and then exit."""
     ours = "mpi4py.MPI" not in sys.modules
     mpi = import_mpi()
@@ -127,7 +127,7 @@ class _FirstRank:
         self._thread.start()
         self.address = started.result()
 
-    def client(self, size: int) -> "Client":
+    def client(self, size: int) -> Client:
         from distributed import Client
 
         from hpcnet.cluster.remote import await_workers
@@ -137,6 +137,6 @@ class _FirstRank:
         await_workers(client, size, "the output of the other ranks")
         return client
 
-    def _close(self, client: "Client") -> None:
+    def _close(self, client: Client) -> None:
         client.shutdown()
         self._thread.join(timeout=30)

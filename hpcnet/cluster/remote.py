@@ -56,7 +56,7 @@ def await_workers(client: Client, expected: int, where: str) -> None:
 
 
 @contextmanager
-def remote_workers(check: Check, client: Client | None, scheduler: str | None) -> Iterator["Remote"]:
+def remote_workers(check: Check, client: Client | None, scheduler: str | None) -> Iterator[Remote]:
     """Use `client`, or else connect to `scheduler`, once its workers are known to be fit for the run."""
     with ExitStack() as stack:
         if client is None:
@@ -176,7 +176,7 @@ class Remote:
                 progress.advance(len(self._take(finished)))
             return dask.compute(*persisted, scheduler=self.client)
 
-    def _take(self, finished: "queue.SimpleQueue[Future]") -> list[Future]:
+    def _take(self, finished: queue.SimpleQueue[Future]) -> list[Future]:
         """The futures that have finished, after a short wait. A failure among them is raised."""
         done = []
         with suppress(queue.Empty):

@@ -13,7 +13,7 @@ from hpcnet.cluster.progress import Progress
 
 Task = Callable[[Any, int, int], Arrays]
 Check = Callable[[], str | None]  # runs on a remote worker, and says what is wrong there
-Results = Generator[tuple[range, Arrays], None, None]
+Results = Generator[tuple[range, Arrays]]
 
 POLL_SECONDS = 0.1  # how soon a wait notices that nobody wants its result any more
 

@@ -20,14 +20,14 @@ class Paths:
     effect: sparse.csr_array
 
     @classmethod
-    def of(cls, nodes: int, source: Array, target: Array, score: Array, weight: Array) -> "Paths":
+    def of(cls, nodes: int, source: Array, target: Array, score: Array, weight: Array) -> Paths:
         kept = score >= LEAST_SCORE
         ends = source[kept], target[kept]
         return cls(
             *(sparse.csr_array((values[kept], ends), (nodes, nodes)) for values in (score, score * weight))
         )
 
-    def reversed(self) -> "Paths":
+    def reversed(self) -> Paths:
         return Paths(self.probability.T.tocsr(), self.effect.T.tocsr())
 
     def from_sources(self, sources: Array) -> tuple[Array, Array]:

@@ -68,7 +68,7 @@ class Cross(Genome):
         for name, part in self.parts(rows):
             yield part, self._probabilities(name, stored[part]), self._codes(name)
 
-    def with_grid(self, step: float) -> "Cross":
+    def with_grid(self, step: float) -> Cross:
         """The same cross with untyped positions every `step` cM from each chromosome's first marker."""
         tables = []
         for name, span in self.chromosomes.items():

@@ -36,8 +36,8 @@ TILE = 1024
 
 
 def remove_factors(
-    data: "Dataset", genome: "Genome | None", engine: Engine, factors: int | Literal["auto"]
-) -> tuple["Dataset", int]:
+    data: Dataset, genome: Genome | None, engine: Engine, factors: int | Literal["auto"]
+) -> tuple[Dataset, int]:
     """The dataset with its hidden factors as covariates, and their number. A cross keeps its hotspots."""
     if factors == 0:
         return data, 0

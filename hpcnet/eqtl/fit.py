@@ -20,7 +20,7 @@ class Fit(Protocol):
     def strongest(self) -> Array:
         """The largest of `explained` in each row."""
 
-    def take(self, rows: Array) -> "Fit": ...
+    def take(self, rows: Array) -> Fit: ...
 
     def effects(self, rows: Array, positions: Array) -> Arrays:
         """`effect`, `dominance` (the second coefficient) and `df` of the given fits."""
@@ -52,7 +52,7 @@ class LinearFit:
             ).view(np.float32)
         return strongest
 
-    def take(self, rows: Array) -> "LinearFit":
+    def take(self, rows: Array) -> LinearFit:
         return replace(self, products=self.products[rows], kinds=self.kinds[rows], norms=self.norms[rows])
 
     def effects(self, rows: Array, positions: Array) -> Arrays:

@@ -92,7 +92,7 @@ class Genome:
         return np.ascontiguousarray(stored) if everyone else stored.take(self.samples, axis=1)
 
 
-def load_genome(data: "Dataset") -> Genome:
+def load_genome(data: Dataset) -> Genome:
     """The genotypes of the samples in `data`."""
     from hpcnet.eqtl.cross import Cross, DosageCross  # which build on this module
 

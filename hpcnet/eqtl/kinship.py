@@ -21,7 +21,7 @@ class Kinship:
     total: Array
 
     @classmethod
-    def of(cls, genome: Genome) -> "Kinship":
+    def of(cls, genome: Genome) -> Kinship:
         """In a cross, the share of alleles in common, as in qtl2; in a population, of scaled dosages."""
         if len(genome.samples) > MOST_SAMPLES:
             raise InputError(

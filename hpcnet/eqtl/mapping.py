@@ -39,7 +39,7 @@ class Mapping:
 
 
 def map_eqtls(
-    data: "Dataset",
+    data: Dataset,
     genome: Genome,
     engine: Engine,
     *,

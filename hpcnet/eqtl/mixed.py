@@ -33,7 +33,7 @@ class Rotated:
     triangle: Array
 
 
-def mixed_models(genome: Genome, fitted: Residuals, kinship: Array, genes: Array) -> Iterator["Mixed"]:
+def mixed_models(genome: Genome, fitted: Residuals, kinship: Array, genes: Array) -> Iterator[Mixed]:
     """One model on all samples, and one for each set of missing samples that repays its own decomposition."""
     n, pattern = len(kinship), fitted.pattern[genes]
     together = np.ones(len(genes), bool)

@@ -30,7 +30,7 @@ class MixtureFit:
     def strongest(self) -> Array:
         return self.shares.max(axis=1)
 
-    def take(self, rows: Array) -> "MixtureFit":
+    def take(self, rows: Array) -> MixtureFit:
         return MixtureFit(self.shares[rows], self.coefficients[rows])
 
     def effects(self, rows: Array, positions: Array) -> Arrays:

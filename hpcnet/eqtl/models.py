@@ -128,7 +128,7 @@ def _cut(rows: range, most: int) -> list[range]:
 
 
 def set_up(
-    data: "Dataset",
+    data: Dataset,
     genome: Genome,
     *,
     method: str = "hk",

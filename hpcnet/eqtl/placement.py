@@ -65,7 +65,7 @@ def cis_rows(
     for own, rows, positions in _by_chromosome(markers, chromosomes, genes, axis="bp"):
         first = np.searchsorted(positions, start[own] - window.size)
         last = np.searchsorted(positions, end[own] + window.size, side="right")
-        for gene, inside in zip(own, map(slice, first, last), strict=True):
+        for gene, inside in zip(own, map(slice, first, last, strict=True), strict=True):
             if inside.start < inside.stop:
                 bounds[:, gene] = rows[inside].min(), rows[inside].max() + 1
     return bounds

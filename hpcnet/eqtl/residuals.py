@@ -36,7 +36,7 @@ class Residuals:
     pattern: Array  # each gene's place in `patterns`, or -1 if it has every sample
     patterns: list[Pattern]
 
-    def given(self, covariates: Array) -> "Residuals":
+    def given(self, covariates: Array) -> Residuals:
         """With more covariates regressed out."""
         values = self.values.copy()
         for gene in np.flatnonzero(self.pattern >= 0):
@@ -65,7 +65,7 @@ class Residuals:
             _scale(out, np.ones(len(out)))
 
 
-def standardised(data: "Dataset") -> Array:
+def standardised(data: Dataset) -> Array:
     """Expression as float32 with the covariates regressed out, unit variance, and 0 where missing."""
     fitted = residuals(data.expression, data.covariates)
     values = fitted.values

@@ -107,9 +107,9 @@ def run_search(search: Search, engine: Engine, stage: str) -> Arrays:
             ready.update(enumerate(engine.compute(stage + labels[number], *together), number))
         return _joined(list(ready.pop(number)[:, 0]))
 
-    name = f"{stage} peaks {search.digest()}"
+    name, key = f"{stage} peaks", search.digest()
     whole = _joined(
-        [engine.stage(name + label, partial(compute, number)) for number, label in enumerate(labels)]
+        [engine.stage(name + label, partial(compute, number), key) for number, label in enumerate(labels)]
     )
     return whole | {"peaks": search.merged(whole["peaks"])}
 

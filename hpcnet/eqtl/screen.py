@@ -41,7 +41,7 @@ class Rounded:
     sums: Array
 
     @classmethod
-    def of(cls, rows: Array, multiple: int, steps: int = GENE_STEPS) -> "Rounded":
+    def of(cls, rows: Array, multiple: int, steps: int = GENE_STEPS) -> Rounded:
         values = np.zeros((-(-len(rows) // multiple) * multiple, -(-rows.shape[1] // 4) * 4), np.int8)
         return cls(values.view(np.int32), *_round(rows, values, steps))
 

@@ -56,7 +56,7 @@ class Predictor:
         return {"hpcnet_model_format": FORMAT, "checksum": _checksum(content), "model": content}
 
     @classmethod
-    def from_document(cls, document: Any, name: str) -> "Predictor":
+    def from_document(cls, document: Any, name: str) -> Predictor:
         if not isinstance(document, dict) or not isinstance(document.get("hpcnet_model_format"), int):
             raise InputError(f"{name} is not a model. Give the --out folder of `hpcnet phenotype`.")
         if document["hpcnet_model_format"] > FORMAT:

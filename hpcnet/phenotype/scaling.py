@@ -55,7 +55,7 @@ class Scaling:
     calls: Array  # (SNP, call): how many training samples had it
 
     @classmethod
-    def learn(cls, values: Array, snps: int, rank: bool) -> "Scaling":
+    def learn(cls, values: Array, snps: int, rank: bool) -> Scaling:
         reference = np.sort(values[snps:] if rank else values[:0], axis=1)
         ranked = _ranked(values, reference)
         calls = np.transpose([np.count_nonzero(values[:snps] == call, axis=1) for call in range(3)])

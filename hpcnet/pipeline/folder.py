@@ -51,7 +51,7 @@ class RunFolder:
         try:
             record = json.loads(path.read_bytes())
             newer = record["hpcnet_run_format"] > FORMAT
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(
                 f"{path} is damaged, or is not hpcnet's. Move it away and run the command again with --force."
             ) from None
@@ -69,7 +69,7 @@ class RunFolder:
         """The SLURM jobs last submitted for this folder: their IDs, and logs with * in place of the ID."""
         try:
             return json.loads((self.work / "jobs.json").read_bytes())["jobs"]
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return []
 
     def write_jobs(self, jobs: list[dict[str, str]]) -> None:
@@ -105,7 +105,7 @@ class RunFolder:
         except PermissionError:  # somebody else's run
             with self._lock.open() as file:
                 return not lock(file, shared=True)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
 
     def clear_leftovers(self) -> None:

@@ -67,7 +67,7 @@ class PhenotypeResult(Result):
         return self.table("eqtl")
 
     @cached_property
-    def estimator(self) -> "PhenotypeClassifier":
+    def estimator(self) -> PhenotypeClassifier:
         """This model as a fitted scikit-learn classifier, with the run's settings."""
         from hpcnet.phenotype.estimator import PhenotypeClassifier
 

@@ -74,7 +74,7 @@ def export(run: Location | Result, file: Location, *, threshold: float | None = 
     return path
 
 
-def keep_background(run: "Run") -> None:
+def keep_background(run: Run) -> None:
     """Add to a run what its report reads from the study, which may be far away when it is drawn again."""
     if len(genes := gene_annotation(run.study)):
         run.write(GENES, genes)

@@ -36,7 +36,7 @@ class Result:
         record: Record,
         folder: Path | None,
         outputs: dict[str, Any] | None = None,
-        study: "Study | None" = None,
+        study: Study | None = None,
     ) -> None:
         self.record = record
         self.folder = folder
@@ -66,7 +66,7 @@ class Result:
             raise InputError(f"{self.folder / name} is missing. Run `hpcnet {command}` again to write it.")
         return self.folder / name
 
-    def plot(self, name: str, figure: Any = None, **choices: Any) -> "Figure":
+    def plot(self, name: str, figure: Any = None, **choices: Any) -> Figure:
         """One of the report's plots as a matplotlib figure: a new one, or the (sub)figure that is given.
 
         "network" takes `gene`, `steps` and `threshold`. "lod_curves" takes `gene`, one or several.
@@ -75,13 +75,13 @@ class Result:
 
         return draw(self._source(), name, figure, **choices)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """All the report's plots as matplotlib figures, by name."""
         from hpcnet.pipeline.report import draw_all
 
         return draw_all(self._source())
 
-    def to_networkx(self, threshold: float | None = None) -> "networkx.DiGraph":
+    def to_networkx(self, threshold: float | None = None) -> networkx.DiGraph:
         """All nodes, and the consensus or else the edges that score `threshold`, with their attributes."""
         from hpcnet.report.graph import to_networkx
 
@@ -93,7 +93,7 @@ class Result:
 
         return export(self, file, threshold=threshold)
 
-    def _source(self) -> "Source":
+    def _source(self) -> Source:
         from hpcnet.pipeline.report import read_run
 
         return read_run(self)

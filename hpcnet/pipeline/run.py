@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("hpcnet")
 
-Kind = TypeVar("Kind", bound=Result)
-
 
 class Run:
     """What `start_run` yields. Results reach the folder together, in `finish`."""
@@ -54,7 +52,7 @@ class Run:
         self._files: list[str] = []
         self._started = time.perf_counter()
 
-    def dataset(self) -> "Dataset":
+    def dataset(self) -> Dataset:
         """The selected genes and samples, transformed and in memory."""
         from hpcnet.study.dataset import prepare
 
@@ -84,7 +82,7 @@ class Run:
             self._outputs[name], file = plain_json(content), f"{name}.json"
         self._claim(file)
 
-    def finish(self, kind: type[Kind]) -> Kind:
+    def finish[Kind: Result](self, kind: type[Kind]) -> Kind:
         """Write the results, the report and run.json."""
         if self.engine.step.name == "part":  # of a command that has no ensemble to share out
             raise StepDone

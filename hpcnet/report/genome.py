@@ -44,7 +44,7 @@ class GenomeAxis:
     unit: str
 
     @classmethod
-    def spanning(cls, parts: list[pd.DataFrame], unit: str) -> "GenomeAxis | None":
+    def spanning(cls, parts: list[pd.DataFrame], unit: str) -> GenomeAxis | None:
         """The axis that holds all these `extents`, or None if nothing has a position."""
         parts = [part for part in parts if len(part)]
         if not parts:

@@ -54,7 +54,7 @@ def chosen_edges(run: Source, threshold: float | None = None) -> pd.DataFrame:
     return edges.assign(interaction=np.array(words)[edge_signs(edges)])
 
 
-def to_networkx(run: Source, threshold: float | None = None) -> "networkx.DiGraph":
+def to_networkx(run: Source, threshold: float | None = None) -> networkx.DiGraph:
     import networkx
 
     edges, nodes = chosen_edges(run, threshold), node_table(run)

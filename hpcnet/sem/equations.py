@@ -65,13 +65,13 @@ class Equations:
     weights: Array
 
     @classmethod
-    def empty(cls, rows: int) -> "Equations":
+    def empty(cls, rows: int) -> Equations:
         return cls(np.full((rows, MOST_TERMS), -1, np.int32), np.zeros((rows, MOST_TERMS)))
 
-    def copy(self) -> "Equations":
+    def copy(self) -> Equations:
         return Equations(self.terms.copy(), self.weights.copy())
 
-    def rows(self, rows: Array) -> "Equations":
+    def rows(self, rows: Array) -> Equations:
         """A copy of some rows."""
         return Equations(self.terms[rows], self.weights[rows])
 

@@ -34,7 +34,7 @@ _SPARE = 5  # further components of the expression that the second fit goes with
 
 
 def fit_with_hidden(
-    data: "Dataset", genome: Genome, instruments: Instruments, factors: Factors, engine: Engine
+    data: Dataset, genome: Genome, instruments: Instruments, factors: Factors, engine: Engine
 ) -> tuple[Variables, Fit, Array]:
     """The last fit, the variables that it saw, and the scores (sample, factor) taken out of them.
 
@@ -79,7 +79,7 @@ def fit_with_hidden(
 
 
 def adjusted_for_lrbi(
-    data: "Dataset", genome: Genome, instruments: Instruments, factors: Factors, engine: Engine
+    data: Dataset, genome: Genome, instruments: Instruments, factors: Factors, engine: Engine
 ) -> tuple[Variables, Array]:
     """LRBI takes factors and eQTLs as known. Where they are not, a likelihood fit finds them first."""
     scores, chosen = data.covariates[:, :0], np.full(len(data.genes), -1)

@@ -33,13 +33,13 @@ class Instruments:
     own_cost: Array
     shared: Array
 
-    def one_each(self, chosen: Array) -> "Instruments":
+    def one_each(self, chosen: Array) -> Instruments:
         """One marker a gene and none besides, as in the paper: the `chosen` one, or else the first."""
         own = np.where(chosen >= 0, chosen, self.own[:, 0])
         return Instruments(own[:, None], self.own_cost, self.shared[:0])
 
 
-def find_instruments(data: "Dataset", genome: Genome, given: Array, engine: Engine) -> Instruments:
+def find_instruments(data: Dataset, genome: Genome, given: Array, engine: Engine) -> Instruments:
     """`given` is (genes, any) marker rows, padded with -1. Genes with none get those at their position."""
     listed = (given >= 0).any(axis=1)
     placed = placement.is_placed(genome.markers, data.genes) & ~listed
@@ -53,7 +53,7 @@ def find_instruments(data: "Dataset", genome: Genome, given: Array, engine: Engi
     return Instruments(own, own_cost, _shared(data, genome, np.isinf(own_cost), engine))
 
 
-def _shared(data: "Dataset", genome: Genome, unplaced: Array, engine: Engine) -> Array:
+def _shared(data: Dataset, genome: Genome, unplaced: Array, engine: Engine) -> Array:
     """Markers for hotspots, and for the genes that have no position."""
     if len(genome) <= MOST_MARKERS or genome.is_cross:
         return np.arange(0, len(genome), -(-len(genome) // MOST_MARKERS))
@@ -81,7 +81,7 @@ class _CisSearch:
     order: Array  # the genes to search, along the genome
 
 
-def _best_in_cis(data: "Dataset", genome: Genome, wanted: Array, engine: Engine) -> tuple[Array, Array]:
+def _best_in_cis(data: Dataset, genome: Genome, wanted: Array, engine: Engine) -> tuple[Array, Array]:
     """Up to three variants near each wanted gene, likeliest first, and how many its window holds.
 
     A gene's own variant can drown in what the gene inherits from upstream, so the window is searched

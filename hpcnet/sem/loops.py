@@ -82,14 +82,14 @@ def _group_errors(system: System, fit: Fit, genes: Array, effects: Array) -> tup
     return sources, genes[rows], np.sqrt(variances) / scale
 
 
-def _graph(sources: Array, targets: Array, genes: int) -> "csr_array":
+def _graph(sources: Array, targets: Array, genes: int) -> csr_array:
     from scipy.sparse import csr_array
 
     cells = sources.astype(np.int32), targets.astype(np.int32)
     return csr_array((np.ones(len(sources)), cells), shape=(genes, genes))
 
 
-def _strong_components(graph: "csr_array") -> list[Array]:
+def _strong_components(graph: csr_array) -> list[Array]:
     """The sets of two or more genes that all reach each other."""
     from scipy.sparse.csgraph import connected_components
 

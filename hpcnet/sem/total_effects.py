@@ -31,7 +31,7 @@ class TotalEffects:
         self.log_det = float(np.linalg.slogdet(self._loop)[1])
         self._inverted = False
 
-    def invert(self) -> "TotalEffects":
+    def invert(self) -> TotalEffects:
         """Get ready for `columns`. A network that is only scored never pays for this."""
         if not self._inverted:
             self._loop, self._inverted = np.linalg.inv(self._loop), True

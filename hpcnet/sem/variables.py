@@ -29,9 +29,7 @@ class Variables:
     marker_rows: Array
 
 
-def build_variables(
-    data: "Dataset", genome: Genome, instruments: Instruments, covariates: Array
-) -> Variables:
+def build_variables(data: Dataset, genome: Genome, instruments: Instruments, covariates: Array) -> Variables:
     """Covariates leave genes and markers alike, which keeps every equation as it was."""
     private = np.setdiff1d(instruments.own[instruments.own >= 0], instruments.shared)
     rows = np.concatenate([instruments.shared, private]).astype(np.intp)

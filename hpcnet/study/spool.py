@@ -35,7 +35,7 @@ class Spool:
             np.save(file, block)
         self._blocks.append(Path(file.name))
 
-    def converted(self, convert: Callable[[Array], Array]) -> "Spool":
+    def converted(self, convert: Callable[[Array], Array]) -> Spool:
         spool = Spool(self._scratch)
         for index in range(len(self._blocks)):
             spool.append(convert(self._block(index)))

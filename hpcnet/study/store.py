@@ -35,7 +35,7 @@ class Study:
         self.cross: str = self.attributes["cross"]
         self.fingerprint: str = self.attributes["fingerprint"]
 
-    def __reduce__(self) -> tuple[type["Study"], tuple[str]]:
+    def __reduce__(self) -> tuple[type[Study], tuple[str]]:
         return Study, (str(self.path),)
 
     def __fspath__(self) -> str:
@@ -124,7 +124,7 @@ class Study:
         return table
 
 
-def open_study(path: "str | os.PathLike[str] | Study") -> Study:
+def open_study(path: str | os.PathLike[str] | Study) -> Study:
     """Open a study that `import_study` wrote."""
     return path if isinstance(path, Study) else Study(path)
 
@@ -167,7 +167,7 @@ def stored_attributes(path: Path) -> dict[str, Any] | None:
     """The attributes of the study at this path, or None if it holds something else."""
     try:
         attributes: dict[str, Any] = json.loads((path / "zarr.json").read_bytes())["attributes"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError):
+    except FileNotFoundError, NotADirectoryError, ValueError, KeyError:
         return None
     return attributes if attributes.get("format") == "hpcnet study" else None
 

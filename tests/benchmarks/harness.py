@@ -50,7 +50,7 @@ class Measure:
     stopped: bool = False
     value: Any = None  # what the function returned, or what the command printed
 
-    def scaled(self, factor: float) -> "Measure":
+    def scaled(self, factor: float) -> Measure:
         """The time of `factor` times the work, such as one seed's share of a thousand."""
         return replace(self, cpu=self.cpu * factor, wall=self.wall * factor)
 

@@ -53,7 +53,7 @@ class Tally(NamedTuple):
         """Over all graphs, so zero in those that lack the link."""
         return self.slopes * SLOPE_UNIT / self.graphs
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: Tally) -> Tally:
         return Tally(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
 
@@ -78,7 +78,7 @@ def learn_prior(space: Space, tally: Tally) -> Prior:
     graphs = max(tally.graphs, 1)
     families = _shares(tally.family / graphs, _family_belief(tally.family / graphs))
     parents, _, markers = np.indices(families.shape)
-    edges_per_gene = (families * parents).sum()
+    edges_per_gene = float((families * parents).sum())
     # k parents can be drawn in k! orders, each from about as many stubs as there are edges.
     family = np.log(families) + gammaln(parents + 1) + gammaln(markers + 1)
     family -= parents * np.log(edges_per_gene * max(space.genes - 1, 1))

@@ -45,7 +45,7 @@ def _halves(run: Source, halves: pd.DataFrame) -> Plot:
     edges = numbers(cells["edges"])
     most = max(edges[cells["even"] + cells["odd"] > 0.5].max(initial=0), 10)  # weak edges fill their cells
     sizes = np.clip(17 * np.sqrt(edges / most), 2.5, 17)
-    hover = [count(number, "edge") for number in cells["edges"]]
+    hover = [count(int(number), "edge") for number in cells["edges"]]
     points = Points(numbers(cells["even"]), numbers(cells["odd"]), BLUE, size=sizes, opacity=0.6, hover=hover)
     name, limits = score_meaning(run)[0], (-0.04, 1.04)
     return Plot(
@@ -67,7 +67,7 @@ def _scores(run: Source) -> Plot:
         ("consensus", numbers(run.consensus["score"]), BLUE),
     ):
         counts = np.histogram(values, bounds)[0]
-        hover = [count(number, "edge") for number in counts]
+        hover = [count(int(number), "edge") for number in counts]
         layers.append(Bars(middles, counts, colour, name, 0.92 * (bounds[1] - bounds[0]), hover=hover))
     name, meaning = score_meaning(run)
     caption = f"Edges that score {least:.2g} or more. {name}: {meaning[0].lower()}{meaning[1:]}"
