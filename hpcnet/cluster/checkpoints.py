@@ -30,7 +30,7 @@ def save(path: Path, value: Arrays | DataFrame) -> None:
     content.write(_checksum(path, content.getbuffer()))
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
-        partial.write_bytes(content.getbuffer())
+        partial.write_bytes(content.getvalue())
 
 
 def load(path: Path) -> Arrays | DataFrame | None:

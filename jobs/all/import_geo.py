@@ -39,7 +39,7 @@ def main() -> None:
             write_template([given.expression, *given.genotypes], given.patients)
             print(f"Fill in the columns patient and subtype of {given.patients}, and run this again.")
             return
-        arrays = read_table(given.patients)
+        arrays = read_table(given.patients, {"geo_accession": ()}, {"patient": (), "subtype": ()})
         arrays = arrays[arrays["patient"] != ""].set_index("geo_accession")
         subtypes = arrays.loc[arrays["subtype"] != "", ["patient", "subtype"]].drop_duplicates()
         if subtypes.empty or subtypes["patient"].duplicated().any():
