@@ -40,9 +40,8 @@ class Search:
         """Of every setting that a resumed run may change. Checkpoints are found by it."""
         thresholds = np.array([self.lod, self.cis_lod, self.coordinates is None], float)
         windows = self.windows if self.lod != self.cis_lod else self.windows[:0]
-        return hashlib.sha256(thresholds.tobytes() + windows.tobytes() + self.curves.tobytes()).hexdigest()[
-            :12
-        ]
+        settings = thresholds.tobytes() + windows.tobytes() + self.curves.tobytes()
+        return hashlib.sha256(settings).hexdigest()[:12]
 
     def genes_at(self, rows: range, genes: Array) -> Array:
         """Those of `genes` that could have a result in `rows`."""

@@ -26,6 +26,7 @@ LANES = 16 if VNNI else 8  # sums in a register, each over four samples at a tim
 GENES, MARKERS = (6, 4 * LANES) if VNNI else (4, 2 * LANES)  # a patch of sums that stays in the registers
 GENE_STEPS = 127
 MARKER_STEPS = 127 if VNNI else 63  # AVX2 adds two products in 16 bits, which must not overflow
+BLOCK_BYTES = 2**17  # of genes, which stay in the cache while every marker passes
 LEAST_GENES = 128  # fewer do not repay the rounding
 MOST_SAMPLES = 2**31 // 127**2  # before a sum could overflow
 SLACK = 1e-4  # for float32 rounding, here and in the fit
@@ -85,17 +86,25 @@ def _screen(
 ) -> Array:
     reached = np.zeros(len(genes), np.bool_)
     patch = np.empty((GENES, MARKERS), np.int32)
-    for panel in range(len(panels)):
-        step, error = steps[panel * MARKERS :], errors[panel * MARKERS :]
-        for first in range(0, len(genes), GENES):
-            _multiply(genes[first].ctypes.data, panels[panel].ctypes.data, genes.shape[1], patch.ctypes.data)
-            for row in range(GENES):
-                gene, found = first + row, False
-                offset, gene_step, limit = np.int32(MARKER_STEPS * sums[gene]), gene_steps[gene], room[gene]
-                for j in range(MARKERS):
-                    product = np.float32(np.int32(patch[row, j] - offset))
-                    found |= abs(product) * gene_step * step[j] + error[j] >= limit
-                reached[gene] |= found
+    size = GENES * max(BLOCK_BYTES // (4 * GENES * genes.shape[1]), 1)
+    for block in range(0, len(genes), size):
+        for panel in range(len(panels)):
+            step, error = steps[panel * MARKERS :], errors[panel * MARKERS :]
+            for first in range(block, min(block + size, len(genes)), GENES):
+                _multiply(
+                    genes[first].ctypes.data, panels[panel].ctypes.data, genes.shape[1], patch.ctypes.data
+                )
+                for row in range(GENES):
+                    gene, found = first + row, False
+                    offset, gene_step, limit = (
+                        np.int32(MARKER_STEPS * sums[gene]),
+                        gene_steps[gene],
+                        room[gene],
+                    )
+                    for j in range(MARKERS):
+                        product = np.float32(np.int32(patch[row, j] - offset))
+                        found |= abs(product) * gene_step * step[j] + error[j] >= limit
+                    reached[gene] |= found
     return reached
 
 
