@@ -51,7 +51,12 @@ def two_cores(folder):
     study = simulated(folder, genes=2000)
     for method in METHODS:
         compile_kernels(study, folder, method)
-        one, two = (network(study, folder / f"{method}{n}", method, "--workers", n) for n in (1, 2))
+        # The best of three, in turn: a shared machine's speed drifts by more than the loss to be measured.
+        runs = [
+            [network(study, folder / f"{method}{n}-{turn}", method, "--workers", n) for n in (1, 2)]
+            for turn in range(3)
+        ]
+        one, two = (min(same, key=lambda run: run.wall) for same in zip(*runs, strict=True))
         note = f"efficiency {one.wall / two.wall / 2:.0%}"
         yield Row(f"{title(method)}, two cores", two, one, "one core", floor=1.7, clock="wall", note=note)
 
