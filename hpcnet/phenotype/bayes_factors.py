@@ -59,7 +59,7 @@ def shift_lbf(moments: Array) -> Array:
     explained, weight, cost = np.empty((3, len(moments), moments.shape[3]))
     _explain(moments, explained, weight, cost)
     # NumPy's logarithms are vectorised, and a kernel's are not.
-    return -0.5 * (weight * np.log1p(-explained) + np.log(cost))
+    return -0.5 * (weight * np.log(1 - explained) + np.log(cost))
 
 
 @kernel

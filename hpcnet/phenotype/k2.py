@@ -66,13 +66,13 @@ def _search(data: Training, candidates: Array, start: int, found: Array) -> None
     for node in range(max(start, 1), start + len(found)):
         parents = found[node - start]
         if data.splitting:
-            count = _grow(data, node, np.arange(node), 0.0, parents)
+            count, score = _grow(data, node, np.arange(node), 0.0, parents)
         else:
             # The class goes first so that it keeps its place, and leaves if the others explain it away.
             # Any other parent was the best of many, and pays for that with a prior of 1 in `node`.
             parents[0] = 0
-            count = _grow(data, node, candidates[node], math.log(node), parents)
-            if family_score(data, node, parents[1:count]) > family_score(data, node, parents[:count]):
+            count, score = _grow(data, node, candidates[node], math.log(node), parents)
+            if family_score(data, node, parents[1:count]) > score:
                 count -= 1
                 parents[0] = parents[count]
         parents[count:] = -1
@@ -83,8 +83,8 @@ def _search(data: Training, candidates: Array, start: int, found: Array) -> None
 
 
 @kernel
-def _grow(data: Training, node: int, candidates: Array, cost: float, parents: Array) -> int:
-    """Add the best candidate to `parents` for as long as it gains more than `cost`, and count them."""
+def _grow(data: Training, node: int, candidates: Array, cost: float, parents: Array) -> tuple[int, float]:
+    """Add the best candidate to `parents` while it gains more than `cost`. Returns their count and score."""
     count = int(parents[0] == 0)
     score, is_gene = family_score(data, node, parents[:count]), node >= len(data.arity)
     while count < len(parents):
@@ -109,4 +109,4 @@ def _grow(data: Training, node: int, candidates: Array, cost: float, parents: Ar
             break
         parents[count], score = best, best_score
         count += 1
-    return count
+    return count, score

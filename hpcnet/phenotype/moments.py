@@ -85,13 +85,13 @@ def _tally_ranks(
 
 @kernel
 def _bit_planes(calls: Array) -> Array:
-    """(call, word, variable): which samples have the calls 0, 1 and 2.
+    """(call, word, variable): which samples have no call, and which the calls 1 and 2.
 
     Eight calls are taken at a time, so the samples' bits are shuffled, but alike in every row.
     """
     words = (calls.shape[1] + 63) // 64
     planes = np.empty((3, words, len(calls)), np.uint64)
-    padded = np.full(64 * words, -1, np.int8)
+    padded = np.zeros(64 * words, np.int8)
     eights = padded.view(np.uint64)
     low, middle, high = np.empty(words, np.uint64), np.empty(words, np.uint64), np.empty(words, np.uint64)
     lowest, one, two = np.uint64(0x0101010101010101), np.uint64(1), np.uint64(2)
@@ -108,7 +108,7 @@ def _bit_planes(calls: Array) -> Array:
                 middle[word] |= (stripe[word] >> one & lowest) << by
                 high[word] |= (stripe[word] >> two & lowest) << by
         for word in range(words):
-            planes[0, word, v] = ~(low[word] | middle[word] | high[word])
+            planes[0, word, v] = (low[word] & middle[word]) | (high[word] & ~(low[word] | middle[word]))
             planes[1, word, v] = low[word] & ~middle[word]
             planes[2, word, v] = middle[word] & ~low[word]
     return planes
@@ -119,26 +119,27 @@ def _tally_calls(planes: Array, masks: Array, moments: Array) -> None:
     variables = planes.shape[2]
     # One word holds three sums of 21 bits, which is room for a million samples.
     sums = np.empty(variables, np.int64)
+    # A set's calls are its samples less the missing ones, which most words of most tiles lack.
+    gaps = np.array([word.any() for word in planes[0]])
     for fit in range(masks.shape[0]):
         for cell in range(masks.shape[1]):
             for label in range(masks.shape[2]):
-                sums[:] = 0
+                sums[:], samples = 0, 0
                 for word in range(masks.shape[3]):
                     mask = masks[fit, cell, label, word]
                     if mask == 0:
                         continue
-                    zeros, ones, twos = planes[0, word], planes[1, word], planes[2, word]
+                    missing, ones, twos = planes[0, word], planes[1, word], planes[2, word]
+                    samples += int(np.int64(popcount(mask)))
                     for v in range(variables):
-                        sums[v] += (
-                            np.int64(popcount(zeros[v] & mask))
-                            + (np.int64(popcount(ones[v] & mask)) << 21)
-                            + (np.int64(popcount(twos[v] & mask)) << 42)
-                        )
+                        sums[v] += np.int64(popcount(ones[v] & mask) << 21 | popcount(twos[v] & mask) << 42)
+                    for v in range(variables if gaps[word] else 0):
+                        sums[v] += np.int64(popcount(missing[v] & mask))
                 out = moments[fit, min(cell + 1, moments.shape[1] - 1), label]
                 count, total, squares = out[0], out[1], out[2]
                 for v in range(variables):
-                    zero, one, two = sums[v] & 0x1FFFFF, (sums[v] >> 21) & 0x1FFFFF, sums[v] >> 42
-                    count[v] = zero + one + two
+                    lacking, one, two = sums[v] & 0x1FFFFF, (sums[v] >> 21) & 0x1FFFFF, sums[v] >> 42
+                    count[v] = samples - lacking
                     total[v] = one + 2 * two
                     squares[v] = one + 4 * two
 

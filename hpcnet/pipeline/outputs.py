@@ -1,5 +1,6 @@
 """Result tables and documents, in a form that is the same in memory and read back from a file."""
 
+import functools
 import hashlib
 import json
 import math
@@ -21,7 +22,12 @@ TEXT = "text"
 
 def plain_table(table: pd.DataFrame) -> pd.DataFrame:
     """Every column as numbers, flags or text, with "" for missing text; the index is dropped."""
-    return pd.DataFrame({str(name): _plain_column(column).array for name, column in table.items()})
+    table = table.reset_index(drop=True)
+    table.attrs, table.columns = {}, [str(name) for name in table.columns]
+    for name, kind in column_types(table).items():
+        if kind == TEXT and (plain := _plain_column(column := table[name])) is not column:
+            table[name] = plain
+    return table
 
 
 def _plain_column(column: pd.Series) -> pd.Series:
@@ -35,10 +41,12 @@ def _plain_column(column: pd.Series) -> pd.Series:
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
-    return {
-        name: str(kind) if pd.api.types.is_numeric_dtype(kind) else TEXT
-        for name, kind in table.dtypes.items()
-    }
+    return dict(zip(table.columns.tolist(), map(_type_name, table.dtypes.tolist()), strict=True))
+
+
+@functools.lru_cache
+def _type_name(kind: Any) -> str:
+    return str(kind) if pd.api.types.is_numeric_dtype(kind) else TEXT
 
 
 def write_tsv(path: Path, table: pd.DataFrame) -> None:

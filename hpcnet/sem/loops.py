@@ -1,11 +1,13 @@
 """Feedback loops: listing them, and what they add to the uncertainty of their weights."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hpcnet.arrays import Array
+from hpcnet.jit import kernel
 from hpcnet.sem.equations import System
 from hpcnet.sem.likelihood import Fit
 from hpcnet.sem.pools import reach_of
@@ -20,22 +22,37 @@ def shortest_loops(sources: Array, targets: Array, genes: int) -> list[tuple[int
 
     All loops would be too many: their number can grow exponentially with the genes.
     """
-    from scipy.sparse.csgraph import breadth_first_order
+    graph = _graph(sources, targets, genes)
+    looped = np.concatenate([np.empty(0, np.intp), *_strong_components(graph)])
+    steps, ends = (part.tolist() for part in _loops_from(looped, graph.indptr, graph.indices))
+    return sorted({tuple(steps[start:stop]) for start, stop in pairwise(ends)})
 
-    graph, loops = _graph(sources, targets, genes), set()
-    for members in _strong_components(graph):
-        inside = graph[members][:, members]
-        into, names = inside.T.tocsr(), members.tolist()
-        for gene in range(len(members)):
-            came_from = breadth_first_order(inside, gene)[1].data
-            for parent in into.indices[into.indptr[gene] : into.indptr[gene + 1]].tolist():
-                path = [parent]
-                while path[-1] != gene:
-                    path.append(came_from[path[-1]])
-                loop = [names[step] for step in reversed(path)]
-                first = loop.index(min(loop))
-                loops.add(tuple(loop[first:] + loop[:first]))
-    return sorted(loops)
+
+@kernel
+def _loops_from(looped: Array, bounds: Array, children: Array) -> tuple[Array, Array]:
+    """A breadth-first search from each gene, noting each way back. Returns the loops joined, and bounds."""
+    steps, ends = [np.int64(0)][:0], [0]
+    queue, came_from = np.empty(len(bounds), np.int64), np.empty(len(bounds), np.int64)
+    seen_from = np.full(len(bounds), len(bounds))  # genes on no loop count as seen from everywhere
+    seen_from[looped] = -1
+    for turn, gene in enumerate(looped):
+        queue[0], seen_from[gene], done, count = gene, turn, 0, 1
+        while done < count:
+            parent = queue[done]
+            done += 1
+            for child in children[bounds[parent] : bounds[parent + 1]]:
+                if seen_from[child] < turn:
+                    queue[count], seen_from[child], came_from[child] = child, turn, parent
+                    count += 1
+                elif child == gene:
+                    back = [parent]
+                    while back[-1] != gene:
+                        back.append(came_from[back[-1]])
+                    first = back.index(min(back))
+                    for step in range(len(back)):
+                        steps.append(back[first - step])
+                    ends.append(len(steps))
+    return np.array(steps), np.array(ends)
 
 
 def coupled_errors(system: System, fit: Fit) -> Iterator[tuple[Array, Array, Array]]:
