@@ -57,9 +57,17 @@ def configurations(data: Training, parents: Array, below: int) -> tuple[Array, i
 @kernel
 def count_table(data: Training, child: int, parents: Array, used: Array) -> Array:
     index, count = configurations(data, parents, len(data.arity))
-    table, states = np.zeros((count, data.arity[child]), np.int32), data.states[child]
+    arity, states = np.int32(data.arity[child]), data.states[child]
     for sample in range(len(index)):
-        table[index[sample], states[sample]] += used[sample]
+        # Samples take turns among four copies of a cell, so that no addition waits for the one before.
+        index[sample] = (index[sample] * arity + states[sample]) * 4 + (sample & 3)
+    copies, table = np.zeros(4 * count * arity, np.int32), np.empty((count, arity), np.int32)
+    for sample in range(len(index)):
+        copies[np.uint32(index[sample])] += used[sample]
+    for cell in range(table.size):
+        table.flat[cell] = (
+            copies[4 * cell] + copies[4 * cell + 1] + copies[4 * cell + 2] + copies[4 * cell + 3]
+        )
     return table
 
 

@@ -16,6 +16,7 @@ from hpcnet.errors import InputError
 
 FORMAT_VERSION = 1
 READ_VALUES = 2**21
+SURVEYED_GENES = 2000
 
 # Calls count the counted allele; these are the other values that a call can take.
 MISSING, NOT_0, NOT_2 = -1, 3, 4
@@ -54,6 +55,15 @@ class Study:
     def expression(self) -> Any:
         """A Zarr array of float32 values as imported, or None."""
         return self._array("expression")
+
+    @cached_property
+    def survey(self) -> Array:
+        """The expression of evenly spaced genes that vary, by which its scale is judged."""
+        genes = self.expression.shape[0]
+        values = read_rows(self.expression, np.linspace(0, genes - 1, min(genes, SURVEYED_GENES)).astype(int))
+        values = values[np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)]
+        values.flags.writeable = False
+        return values
 
     @cached_property
     def samples(self) -> pd.Index:

@@ -7,12 +7,11 @@ import numpy as np
 
 from hpcnet.arrays import Array
 from hpcnet.errors import InputError
-from hpcnet.study.store import Study, read_rows, row_blocks
+from hpcnet.study.store import Study, row_blocks
 
 log = logging.getLogger("hpcnet")
 
 TRANSFORMS = ("auto", "none", "log", "rank")
-SURVEYED_GENES = 2000
 # A handful of columns, or those of a cross file, are phenotypes, which are analysed as they were measured.
 MIN_GENES, MIN_GENES_OF_A_CROSS_FILE = 20, 500
 LARGEST_LOGARITHM = 30
@@ -50,10 +49,7 @@ def choose_scale(study: Study, transform: str = "auto") -> Scale:
         raise InputError(f"--transform is {transform!r}. Choose from {', '.join(TRANSFORMS)}.")
     if transform == "none":
         return Scale("none")
-    genes = study.expression.shape[0]
-    rows = np.linspace(0, genes - 1, min(genes, SURVEYED_GENES)).astype(int)
-    surveyed = read_rows(study.expression, rows)
-    surveyed = surveyed[np.fmax.reduce(surveyed, axis=1) > np.fmin.reduce(surveyed, axis=1)]
+    genes, surveyed = study.expression.shape[0], study.survey
     enough = genes >= (MIN_GENES_OF_A_CROSS_FILE if study.attributes["are_phenotypes"] else MIN_GENES)
     unlogged = enough and _is_unlogged(surveyed, study.attributes["are_phenotypes"])
     depths = _depths(surveyed) if unlogged and _are_counts(surveyed) else None

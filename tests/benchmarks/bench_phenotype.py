@@ -64,8 +64,8 @@ def papers_scale(folder):
     yield Row(work, screening(0), reading, "reading the store", floor=1 / 2, max_memory=2e9)
     yield Row("the same for ten folds, 66 training sets", screening(10), reading, "reading the store")
 
-    one = measure(lambda: hpcnet.phenotype(study, TRAIT, folds=0), warm=True)
-    ten = measure(lambda: hpcnet.phenotype(study, TRAIT, folds=10))
+    one = measure(lambda: hpcnet.phenotype(study, TRAIT, folds=0), repeat=3)
+    ten = measure(lambda: hpcnet.phenotype(study, TRAIT, folds=10), repeat=3)
     note = f"accuracy {ten.value.validation['accuracy']:.3f}"
     yield Row("Ten validated folds at that scale, API", ten, one, "one fit", floor=1 / 3, note=note)
     one, ten = (
