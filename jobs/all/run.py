@@ -24,10 +24,10 @@ from hpcnet.study.transforms import choose_scale
 SCORES = ["accuracy", "balanced_accuracy", "auc"]
 # With more variables than the first, the baselines get the best by F test, chosen within each fold.
 MOST_UNSCREENED, SCREENED = 15_000, 2000
-LASSO = OneVsRestClassifier(LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0))
+LASSO = OneVsRestClassifier(LogisticRegression(l1_ratio=1, solver="newton-cd", random_state=0))
 BASELINES = {
     "lasso logistic regression": GridSearchCV(
-        LASSO, {"estimator__C": [0.1, 1, 10]}, cv=3, scoring="neg_log_loss"
+        LASSO, {"estimator__alpha": [10, 1, 0.1]}, cv=3, scoring="neg_log_loss"
     ),
     "ridge logistic regression": LogisticRegression(max_iter=1000),
     "random forest": RandomForestClassifier(random_state=0),

@@ -1,5 +1,7 @@
 """The phenotype-centric network: against lasso on a real cohort, and against the store at full scale."""
 
+import warnings
+
 from tests.benchmarks.harness import Row, benchmark, measure, run_hpcnet, shared_data
 
 
@@ -23,9 +25,13 @@ def leukemia(folder):
         held_out["observed"].to_numpy(str),
     )
     lasso = GridSearchCV(
-        LogisticRegression(l1_ratio=1, solver="liblinear"), {"C": [0.1, 1, 10]}, cv=3, scoring="neg_log_loss"
+        LogisticRegression(l1_ratio=1, solver="liblinear"),
+        {"alpha": [10, 1, 0.1]},
+        cv=3,
+        scoring="neg_log_loss",
     )
     folds = PredefinedSplit(held_out["fold"])
+    warnings.simplefilter("ignore", FutureWarning)  # liblinear is deprecated, but the fastest by far
     peer = measure(lambda: cross_val_predict(make_pipeline(StandardScaler(), lasso), X, y, cv=folds))
     note = f"accuracy {ours.value.validation['accuracy']:.3f}, lasso {(peer.value == y).mean():.3f}"
     yield Row(

@@ -65,6 +65,13 @@ def test_a_variant_that_changes_potency_orients_edges_and_linkage_makes_none(tmp
     assert score(edges, "g20", "g21") + score(edges, "g21", "g20") < 0.1
 
 
+def test_with_cis_markers_alone_a_gene_does_not_take_its_locus_for_its_own_doing(tmp_path):
+    cross = Cross(60, 250)
+    cross.values[1] += 1.5 * cross.own_genotype(0)
+    edges = hpcnet.network(cross.study(tmp_path), genetics="cis", seeds=2).edges
+    assert edges.loc[edges["target"] == "g1", "score"].sum() < 0.5
+
+
 def test_a_noisy_transcript_keeps_its_targets_apart(tmp_path):
     cross = Cross(60, 300)
     activity = cross.values[0] + 1.2 * cross.own_genotype(0)

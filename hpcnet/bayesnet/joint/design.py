@@ -42,12 +42,17 @@ class Design:
 
     @property
     def own_row(self) -> Array:
-        return np.where(self.own_marker >= 0, 2 * self.genes + self.own_marker, -1)
+        """The genotype that may be part of each gene's activity, or -1.
+
+        With no trans markers to compete, it would make a gene the parent of all that map near it.
+        """
+        usable = (self.own_marker >= 0) & (self.genome_markers > 0)
+        return np.where(usable, 2 * self.genes + self.own_marker, -1)
 
     @property
     def own_genotypes(self) -> Array:
-        """By gene; zeros for one without a marker of its own."""
-        return np.asarray(self.columns[self.own_row] * (self.own_marker >= 0)[:, None])
+        """By gene; zeros for one without an `own_row`."""
+        return np.asarray(self.columns[self.own_row] * (self.own_row >= 0)[:, None])
 
 
 def design_columns(expression: Array, additive: Array, dominance: Array | None, nuisance: Array) -> Array:

@@ -31,7 +31,7 @@ def first_links(design: Design, engine: Engine) -> tuple[Array, sparse.csr_array
 
     partners, strength = top_partners(engine, "curved partners", genes, design.squares, CURVED_PARTNERS)
     pairs.append(_pairs(partners, strength > LEAST_CURVED_Z**2 / freedom))
-    if (design.own_marker >= 0).any():
+    if (design.own_row >= 0).any():
         # A regulator that a target follows both through its transcript and through its genotype.
         both = np.stack([genes, design.own_genotypes])
         partners, strength = top_partners(
