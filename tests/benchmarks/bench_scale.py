@@ -1,14 +1,14 @@
 """Every command on a human-sized study from PLINK files, and how their costs grow with each of its sides."""
 
-from tests.benchmarks.harness import Row, benchmark, run_hpcnet
+from tests.benchmarks.harness import Row, benchmark, run_hpcnet, take_peak_memory
 
 HUMAN = {"samples": 1000, "markers": 500_000, "genes": 20_000}
 BASE = {"samples": 300, "markers": 20_000, "genes": 500}
 WARM_UP = {"samples": 200, "markers": 2000, "genes": 60}
-MEMORY = 4e9  # a worker's limit; local workers are threads, so here it is that of all together
+MEMORY = 4e9  # a worker's limit
 
 
-def run_all(folder, **size):
+def run_all(folder, *options, **size):
     """Yield each command, its measure, and how much of what was planted it found."""
     import hpcnet
     from hpcnet.pipeline.outputs import write_tsv
@@ -24,7 +24,7 @@ def run_all(folder, **size):
         ("sem", (), edges_found),
         ("phenotype", ("--trait", TRAIT), signature_found),
     ):
-        cost = run_hpcnet(command, study, *arguments, "--out", folder / command)
+        cost = run_hpcnet(command, study, *arguments, *options, "--out", folder / command)
         yield command, cost, recovered(hpcnet.open_run(folder / command), planted)
 
 
@@ -63,9 +63,20 @@ def described(size):
 
 @benchmark("scale", default=False, cores=2)
 def scale(folder):
+    """On two worker processes, which Dask ends if they pass the limit. The row's memory is the driver's."""
+    from distributed import Client
+
     list(run_all(folder / "warm", **WARM_UP))  # compiles the kernels
-    for command, cost, found in run_all(folder / "human", **HUMAN):
-        yield Row(f"{command}, {described(HUMAN)}", cost, max_memory=MEMORY, note=found)
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    with Client(n_workers=2, threads_per_worker=1, memory_limit=MEMORY, **loopback) as client:
+        workers = client.run(take_peak_memory).keys()
+        for command, cost, found in run_all(
+            folder / "human", "--scheduler", client.scheduler.address, **HUMAN
+        ):
+            peaks = client.run(take_peak_memory)
+            assert peaks.keys() == workers, "a worker was restarted"
+            note = f"a worker's peak {max(peaks.values()) / 1e6:,.0f} MB; {found}"
+            yield Row(f"{command}, {described(HUMAN)}", cost, max_memory=MEMORY, clock="wall", note=note)
 
 
 @benchmark("growth", default=False)

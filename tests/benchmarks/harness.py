@@ -102,18 +102,24 @@ def shared_data(name):
     return SHARED / name
 
 
+def take_peak_memory():
+    """This process's peak resident bytes since the last call."""
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    Path("/proc/self/clear_refs").write_text("5")
+    return peak
+
+
 def measure(function, *, repeat=1, warm=False):
     """Time `function()` in this process: the best of `repeat` calls, after an untimed one if `warm`."""
     if warm:
         function()
     runs = []
     for _ in range(repeat):
-        Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak memory
+        take_peak_memory()
         cpu, wall = time.process_time(), time.perf_counter()
         value = function()
         cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-        peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
-        runs.append(Measure(cpu, wall, peak))
+        runs.append(Measure(cpu, wall, take_peak_memory()))
     return replace(min(runs, key=lambda run: run.cpu), value=value)
 
 
