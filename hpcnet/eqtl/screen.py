@@ -56,8 +56,15 @@ def may_reach(genes: Rounded, markers: Array, least: Array) -> Array:
     room = np.full(len(genes.words), np.inf, np.float32)
     room[: len(least)] = least - genes.errors[: len(least)] - SLACK
     marker_errors = rounded.errors * (1 + genes.errors.max())
-    reached = _screen(genes.words, genes.steps, genes.sums, room, panels, rounded.steps, marker_errors)
-    return reached[: len(least)]
+    size = GENES * max(BLOCK_BYTES // genes.words[:GENES].nbytes, 1)
+    blocks = (slice(start, start + size) for start in range(0, len(room), size))
+    reached = [
+        _screen(
+            genes.words[at], genes.steps[at], genes.sums[at], room[at], panels, rounded.steps, marker_errors
+        )
+        for at in blocks
+    ]
+    return np.concatenate(reached)[: len(least)]
 
 
 @vector_kernel
@@ -86,25 +93,17 @@ def _screen(
 ) -> Array:
     reached = np.zeros(len(genes), np.bool_)
     patch = np.empty((GENES, MARKERS), np.int32)
-    size = GENES * max(BLOCK_BYTES // (4 * GENES * genes.shape[1]), 1)
-    for block in range(0, len(genes), size):
-        for panel in range(len(panels)):
-            step, error = steps[panel * MARKERS :], errors[panel * MARKERS :]
-            for first in range(block, min(block + size, len(genes)), GENES):
-                _multiply(
-                    genes[first].ctypes.data, panels[panel].ctypes.data, genes.shape[1], patch.ctypes.data
-                )
-                for row in range(GENES):
-                    gene, found = first + row, False
-                    offset, gene_step, limit = (
-                        np.int32(MARKER_STEPS * sums[gene]),
-                        gene_steps[gene],
-                        room[gene],
-                    )
-                    for j in range(MARKERS):
-                        product = np.float32(np.int32(patch[row, j] - offset))
-                        found |= abs(product) * gene_step * step[j] + error[j] >= limit
-                    reached[gene] |= found
+    for panel in range(len(panels)):
+        step, error = steps[panel * MARKERS :], errors[panel * MARKERS :]
+        for first in range(0, len(genes), GENES):
+            _multiply(genes[first].ctypes.data, panels[panel].ctypes.data, genes.shape[1], patch.ctypes.data)
+            for row in range(GENES):
+                gene, found = first + row, False
+                offset, gene_step, limit = np.int32(MARKER_STEPS * sums[gene]), gene_steps[gene], room[gene]
+                for j in range(MARKERS):
+                    product = np.float32(np.int32(patch[row, j] - offset))
+                    found |= abs(product) * gene_step * step[j] + error[j] >= limit
+                reached[gene] |= found
     return reached
 
 

@@ -66,8 +66,7 @@ def read_table(
 def read_ids(source: Source | Iterable[str]) -> list[str]:
     """IDs without repeats, from a list, the first column of a table, or one line of a file."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        ids = list(source)
-        ids = [name.strip() for name in ids] if set(map(type, ids)) == {str} else list(as_text(ids))
+        ids = list(as_text(list(source)))
     elif isinstance(source, pd.DataFrame):
         ids = list(text_frame(source).iloc[:, 0])
     else:

@@ -47,9 +47,9 @@ def test_dominance_and_curvature_alone_make_and_orient_edges(tmp_path):
     cross.values[0] += 2 * (cross.own_genotype(0) == 0)
     cross.values[1] += 0.6 * cross.values[0]
     cross.values[3] += 0.7 * cross.values[2] ** 2
-    result = hpcnet.network(cross.study(tmp_path))
+    result = hpcnet.network(cross.study(tmp_path), seeds=128)
     edges, markers = result.consensus.set_index(["source", "target"]), result.table("marker_edges")
-    assert set(edges.index[edges["score"] > 0.8]) == {("g0", "g1"), ("g2", "g3")}
+    assert set(edges.index[edges["score"] > 0.9]) == {("g0", "g1"), ("g2", "g3")}
     assert edges.loc[("g2", "g3"), "curved"] > 0.9 > edges.loc[("g0", "g1"), "curved"]
     assert markers.loc[0, ["target", "cis"]].tolist() == ["g0", True]
     assert markers.loc[0, "dominance"] > 0.9
